@@ -7,7 +7,7 @@ from typing import Annotated
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationInfo
 
 
 class ConfigError(Exception):
@@ -55,6 +55,27 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return folder / path.expanduser()
 
 
+COMPASS_DEG = {
+    "north": 0, "northeast": 45, "east": 90, "southeast": 135,
+    "south": 180, "southwest": 225, "west": 270, "northwest": 315,
+    "n": 0, "ne": 45, "e": 90, "se": 135, "s": 180, "sw": 225, "w": 270, "nw": 315,
+}  # fmt: skip
+
+
+def is_compass_word(azimuth: object) -> bool:
+    return isinstance(azimuth, str) and any(map(str.isalpha, azimuth))
+
+
+def _bearing(azimuth: object) -> object:
+    if not is_compass_word(azimuth):
+        return azimuth
+    word = "".join(filter(str.isalpha, str(azimuth).lower()))
+    if word not in COMPASS_DEG:
+        raise ValueError('write degrees from north (180 is south), or a word such as "south" or "southwest"')
+    return COMPASS_DEG[word]
+
+
+Azimuth = Annotated[float, Field(ge=0, le=360), BeforeValidator(_bearing)]
 Name = Annotated[str, AfterValidator(_name)]
 Zone = Annotated[str, AfterValidator(_zone)]
 Url = Annotated[SecretStr, AfterValidator(_url)]  # A URL can carry credentials, so it never prints.

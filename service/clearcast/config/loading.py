@@ -11,9 +11,11 @@ from pydantic_core import ErrorDetails
 
 from clearcast.config.base import ConfigError, Settings
 from clearcast.config.fleet import read_fleet
-from clearcast.config.schema import Config, Station
+from clearcast.config.schema import Config
+from clearcast.config.stations import Station
 
 Table = dict[str, Any]
+_FEEDS = ("source", "meter", "guidance", "availability", "benchmarks")
 
 
 def load(path: Path) -> Config:
@@ -25,10 +27,14 @@ def load(path: Path) -> Config:
         raise ConfigError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise ConfigError(f"{path} nests brackets too deeply; no setting needs more than four") from None
     try:
         return parse(raw, path.absolute().parent)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
+    except RecursionError:
+        raise ConfigError(f"{path} nests keys too deeply; no setting needs more than four") from None
 
 
 def parse(raw: Table, folder: Path) -> Config:
@@ -63,19 +69,22 @@ def _merged(base: Table, own: Table) -> Table:
 
 def _with_id(station: Table, name: str) -> Table:
     """Fill `{id}` in, so that one line under [defaults] can name every station's file or series."""
-    for key in ("source", "guidance"):
-        if isinstance(settings := station.get(key), dict):
-            station[key] = {
-                k: v.replace("{id}", name) if isinstance(v, str) else v for k, v in settings.items()
-            }
-    return station
+
+    def filled(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: filled(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [filled(inner) for inner in value]
+        return value.replace("{id}", name) if isinstance(value, str) else value
+
+    return station | {key: filled(station[key]) for key in _FEEDS if key in station}
 
 
 def _explain(error: ErrorDetails, raw: Table) -> str:
     key, node = "", raw
     for step in error["loc"]:
-        if isinstance(node, dict) and step not in node and step == node.get("kind"):
-            continue  # pydantic lists the kind of a source as if it were a key.
+        if isinstance(node, dict) and step not in node and step in (node.get("kind"), "(days)", "(updates)"):
+            continue  # pydantic lists the kind of a source or a slot as if it were a key.
         try:
             node = node[step]  # type: ignore[index]
         except (LookupError, TypeError):

@@ -1,19 +1,16 @@
 """What config.toml may hold. docs/configuration.md explains each key."""
 
 from collections import Counter
-from datetime import date, time
 from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from clearcast.config.base import LocalPath, Name, Settings, Url, Zone
-from clearcast.config.sources import Guidance, Source
-
-LAST_ISSUE = time(6)  # A forecast may always be issued until this hour of its day.
-Threshold = Annotated[float, Field(ge=0.05, le=1.5)]
+from clearcast.config.base import LocalPath, Name, Settings, Url
+from clearcast.config.slots import DEFAULT_SLOTS, AnySlot, BaseSlot, Slot, UpdateSlot
+from clearcast.config.stations import Classes, Portfolio, Station
 
 
 class Service(Settings):
@@ -45,102 +42,6 @@ class Service(Settings):
         return self
 
 
-class Classes(Settings):
-    two: tuple[Threshold] = (0.70,)
-    three: tuple[Threshold, Threshold] = (0.60, 0.80)
-
-    @field_validator("three")
-    @classmethod
-    def _rising(cls, three: tuple[float, float]) -> tuple[float, float]:
-        if three[0] >= three[1]:
-            raise ValueError("write the lower threshold first, as in [0.60, 0.80]")
-        return three
-
-
-class Slot(Settings):
-    name: Name
-    at: time
-    days_ahead: tuple[Annotated[int, Field(ge=0, le=7)], ...] = Field(min_length=1)
-    timezone: Zone | None = None
-    stations: frozenset[str] | None = None
-
-    @field_validator("at", mode="before")
-    @classmethod
-    def _clock_time(cls, at: object) -> time:
-        try:
-            parsed = time(*map(int, str(at).split(":", 2)))  # type: ignore[arg-type]
-        except ValueError:
-            raise ValueError('write a time from "00:00" to "23:59"') from None
-        return parsed
-
-    @field_validator("days_ahead")
-    @classmethod
-    def _each_once(cls, days: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(sorted(set(days)))
-
-    @model_validator(mode="after")
-    def _in_time(self) -> Self:
-        if 0 in self.days_ahead and self.timezone is None and self.at > LAST_ISSUE:
-            raise ValueError("days_ahead = [0] needs `at` to be 06:00 or earlier; use days_ahead = [1]")
-        return self
-
-
-class Array(Settings):
-    kwp: float = Field(gt=0)
-    tilt: float | None = Field(None, ge=0, le=90)
-    azimuth: float | None = Field(None, ge=0, le=360)
-    tracker: bool = False
-    max_angle: float = Field(60, gt=0, le=90)
-    ground_cover: float = Field(0.35, gt=0, le=1)
-
-    @model_validator(mode="after")
-    def _oriented(self) -> Self:
-        if not self.tracker and (self.tilt is None or self.azimuth is None):
-            raise ValueError("set tilt and azimuth (180 is south), or tracker = true")
-        return self
-
-
-class Plant(Settings):
-    arrays: tuple[Array, ...] = Field(min_length=1)
-    ac_limit_kw: float | None = Field(None, gt=0)
-    losses_pct: float = Field(14, ge=0, lt=100)
-
-
-class Exclusion(Settings):
-    first: date = Field(alias="from")
-    last: date = Field(alias="to")
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.first > self.last:
-            raise ValueError("`from` is after `to`; swap them")
-        return self
-
-
-class Site(Settings):
-    """Where a station is: all that the sky and the calendar depend on."""
-
-    latitude: float = Field(ge=-90, le=90)
-    longitude: float = Field(ge=-180, le=180)
-    altitude_m: float = Field(0, ge=-500, le=9000)
-    timezone: Zone
-
-
-class Station(Site):
-    id: Name
-    source: Source
-    guidance: Guidance | None = None
-    classes: Classes = Classes()
-    thresholds: Literal["fixed", "balanced"] = "fixed"
-    publish: Literal["blend", "hmm"] = "blend"
-    neighbours: int = Field(5, ge=0, le=5)
-    profile_minutes: Annotated[
-        Literal[15, 60], BeforeValidator(lambda text: {"15": 15, "60": 60}.get(str(text), text))
-    ] = 60
-    plant: Plant | None = None
-    exclude: tuple[Exclusion, ...] = ()
-
-
 class Webhook(Settings):
     id: Name
     url: Url
@@ -160,43 +61,84 @@ class Webhook(Settings):
             self.slots is None or slot in self.slots
         )
 
+    def wants_updates(self, station: str, slot: str) -> bool:
+        """They are many, so a webhook gets them only by naming their slot."""
+        return self.slots is not None and self.wants(station, slot)
+
 
 class Config(Settings):
     service: Service = Field(default={}, validate_default=True)
     classes: Classes = Classes()
-    slots: tuple[Slot, ...] = Field(
-        (
-            Slot(name="evening", at=time(21), days_ahead=(1,)),
-            Slot(name="morning", at=time(4), days_ahead=(0,)),
-        ),
-        min_length=1,
-    )
+    listed_slots: tuple[AnySlot, ...] = Field(DEFAULT_SLOTS, alias="slots", min_length=1)
     stations: tuple[Station, ...] = Field(min_length=1)
+    portfolios: tuple[Portfolio, ...] = ()
     webhooks: tuple[Webhook, ...] = ()
+
+    @cached_property
+    def slots(self) -> tuple[Slot, ...]:
+        """Those that forecast whole days. Listing only updates leaves the default ones in place."""
+        return tuple(slot for slot in self.listed_slots if isinstance(slot, Slot)) or DEFAULT_SLOTS
+
+    @cached_property
+    def update_slots(self) -> tuple[UpdateSlot, ...]:
+        return tuple(slot for slot in self.listed_slots if isinstance(slot, UpdateSlot))
 
     @cached_property
     def by_id(self) -> dict[str, Station]:
         return {station.id: station for station in self.stations}
 
-    def slots_of(self, station: Station) -> list[Slot]:
-        return [slot for slot in self.slots if slot.stations is None or station.id in slot.stations]
+    @cached_property
+    def portfolio_by_id(self) -> dict[str, Portfolio]:
+        return {portfolio.id: portfolio for portfolio in self.portfolios}
+
+    def slots_of(self, owner: Station | Portfolio) -> list[Slot]:
+        return [slot for slot in self.slots if _serves(slot, owner)]
+
+    def update_slots_of(self, owner: Station | Portfolio) -> list[UpdateSlot]:
+        return [slot for slot in self.update_slots if _serves(slot, owner)]
+
+    def timezone_of(self, owner: Station | Portfolio) -> str:
+        if isinstance(owner, Station):
+            return owner.timezone
+        return owner.timezone or self.by_id[owner.stations[0]].timezone
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        slots = (*self.slots, *self.update_slots)
+        owners: tuple[Station | Portfolio, ...] = (*self.stations, *self.portfolios)
         names = {
-            "stations": Counter(station.id for station in self.stations),
-            "slots": Counter(slot.name for slot in self.slots),
+            "stations": Counter(owner.id for owner in owners),  # They share a folder, and metric labels.
+            "slots": Counter(slot.name for slot in slots),
             "webhooks": Counter(webhook.id for webhook in self.webhooks),
         }
         for section, counts in names.items():
             for name, count in counts.items():
                 if count > 1:
                     raise ValueError(f"{section}: {name!r} is used {count} times; give each its own name")
-        filters = [(f"slots[{slot.name}]", "stations", slot.stations) for slot in self.slots]
+        filters = [(f"slots[{slot.name}]", "stations", slot.stations) for slot in slots]
         for hook in self.webhooks:
             owner = f"webhooks[{hook.id}]"
             filters += [(owner, "stations", hook.stations), (owner, "slots", hook.slots)]
         for owner, section, chosen in filters:
             if unknown := sorted((chosen or frozenset()) - names[section].keys()):
                 raise ValueError(f"{owner}.{section}: {unknown[0]!r} is not under [[{section}]]; correct it")
+        for portfolio in self.portfolios:
+            self._check_members(portfolio)
         return self
+
+    def _check_members(self, portfolio: Portfolio) -> None:
+        key = f"portfolios[{portfolio.id}].stations"
+        for name, count in Counter(portfolio.stations).items():
+            if name not in self.by_id:
+                raise ValueError(f"{key}: {name!r} is not under [[stations]]; correct it")
+            if count > 1:
+                raise ValueError(f"{key}: {name!r} is listed {count} times; list it once")
+            if not self.by_id[name].has_power:
+                raise ValueError(f"{key}: {name!r} has no power to add; give it a meter or a plant")
+
+
+def _serves(slot: BaseSlot, owner: Station | Portfolio) -> bool:
+    """A slot that lists stations serves a portfolio if it lists it, or all its members."""
+    if slot.stations is None or owner.id in slot.stations:
+        return True
+    return isinstance(owner, Portfolio) and slot.stations.issuperset(owner.stations)

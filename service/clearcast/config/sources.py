@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from clearcast.config.base import LocalPath, Settings, Url
+from clearcast.config.base import Azimuth, LocalPath, Name, Settings, Url
 
 
 def _stamp_zone(text: str) -> str:
@@ -70,7 +70,7 @@ class Sensor(SourceSettings):
     """A source that may measure in the module plane."""
 
     tilt: float = Field(0, ge=0, le=90)
-    azimuth: float | None = Field(None, ge=0, le=360)
+    azimuth: Azimuth | None = None
 
     @model_validator(mode="after")
     def _oriented(self) -> Self:
@@ -154,6 +154,19 @@ class TableGuidance(Table):
     live: bool = False
 
 
+class TableMeter(Table, SourceSettings):
+    column: Column | None = None
+
+
+class Availability(Table):
+    kind: Literal["table"] = "table"
+
+
+class Benchmark(Table):
+    id: Name
+    kind: Literal["table"] = "table"
+
+
 class Database(Login, Sensor):
     url: Url
     unit: Literal["W/m2", "kW/m2"] = "W/m2"
@@ -216,6 +229,9 @@ Source = Annotated[
     TableSource | Prometheus | InfluxDB | OpenMeteoSource | NasaPower,
     Field(discriminator="kind"),
     _kind("table", "prometheus", "influxdb", "open-meteo", "nasa-power"),
+]
+Meter = Annotated[
+    TableMeter | Prometheus | InfluxDB, Field(discriminator="kind"), _kind("table", "prometheus", "influxdb")
 ]
 Guidance = Annotated[
     TableGuidance | OpenMeteoGuidance, Field(discriminator="kind"), _kind("table", "open-meteo")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clearcast.config import Config, Slot, Station
-from clearcast.config.schema import LAST_ISSUE
+from clearcast.config.slots import LAST_ISSUE
 from clearcast.sky.calendar import Ints, day_at, moment_of, moments_of
 from clearcast.sky.clear import clear_sky
 

@@ -72,7 +72,7 @@ def clear_skies(sites: Sequence[Site], days: Ints) -> Sky:
 
 def _sky(sites: Sequence[Site], days: Ints, start: Ints, end: Ints) -> Sky:
     which = np.arange(len(days)) % len(sites)
-    places = np.array([(site.latitude, site.longitude, site.altitude_m) for site in sites])[which]
+    places = np.array([(site.latitude, site.longitude, site.altitude_m or 0) for site in sites])[which]
     (latitude, longitude), length = np.radians(places[:, :2].T), (end - start) // QUARTER_S
     when = (start[:, None] + _MIDDLES_S) / DAY_S
     first, last = (int(days.min()) - 2, int(days.max()) + 2) if len(days) else (0, 0)

@@ -15,7 +15,7 @@ def usual_air_c(site: Site, sky: Sky) -> float:
     """A rough daytime temperature for a station that measures none. Ten kelvin off is 3.7% of power."""
     summer = np.sign(site.latitude) * sky.declination.mean() / 0.41
     return float(
-        30 - 0.0065 * site.latitude**2 + 0.22 * abs(site.latitude) * summer - 0.004 * site.altitude_m
+        30 - 0.0065 * site.latitude**2 + 0.22 * abs(site.latitude) * summer - 0.004 * (site.altitude_m or 0)
     )
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from clearcast.config import Config, Station
-from clearcast.config.schema import LAST_ISSUE
+from clearcast.config.slots import LAST_ISSUE
 from clearcast.store.connection import Db, connect
 
 Lead = tuple[str, int]  # A slot's name, and days ahead.

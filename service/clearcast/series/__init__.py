@@ -1,0 +1,1 @@
+"""From the samples that a source gives to quarter-hours, station days and classes."""

@@ -1,0 +1,57 @@
+"""The array types, and the few operations on labelled tables that every stage shares.
+
+Tables hold many stations at once, told apart by a categorical `station` column. docs/architecture.md lists
+each table's columns.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
+Item = TypeVar("Item")
+
+
+def station_column(ids: Iterable[str], rows_each: Ints | list[int] | int) -> pd.Categorical:
+    """The `station` column of a table that has those stations' rows one after another."""
+    names = list(ids)
+    return pd.Categorical.from_codes(np.repeat(np.arange(len(names)), rows_each), pd.Index(names, dtype=str))
+
+
+def station_codes(table: pd.DataFrame) -> tuple[list[str], Ints]:
+    """The stations that have rows in the table, and each row's position in that list."""
+    column = table["station"].array
+    if not isinstance(column, pd.Categorical):
+        column = pd.Categorical(column)
+    used = np.bincount(column.codes, minlength=len(column.categories)) > 0
+    return column.categories[used].tolist(), (used.cumsum() - 1)[column.codes]
+
+
+def per_row(
+    table: pd.DataFrame, by_station: Mapping[str, Item], value: Callable[[Item], Any]
+) -> NDArray[Any]:
+    """A property of each row's station, as in `per_row(days, stations, lambda s: s.latitude)`."""
+    ids, codes = station_codes(table)
+    return np.array([value(by_station[name]) for name in ids])[codes]
+
+
+def concat_stations(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """The rows of several tables, with `station` still categorical."""
+    parts = list(tables)
+    stations = pd.api.types.union_categoricals([part["station"].astype("category") for part in parts])
+    return pd.concat(parts, ignore_index=True).assign(station=stations)
+
+
+def sum_by(group: Ints, values: Floats | Mask, groups: int) -> Floats:
+    """The sum in each of the groups 0 to `groups` - 1. Like `groupby().sum()`, but NaN is not skipped."""
+    return np.asarray(np.bincount(group, values, groups), float)
+
+
+def ratio(part: Floats | Ints | float, whole: Floats | Ints | float) -> Floats:
+    """`part / whole`, and NaN where `whole` is zero."""
+    return np.asarray(part / np.where(np.equal(whole, 0), np.nan, whole))
