@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from clearcast.sky.samples import Samples
+from clearcast.series.samples import Samples
 
 Cursor = dict[str, Any]  # JSON. Stored with the samples, and handed to the next read.
 
@@ -22,8 +22,20 @@ class NotATable(SourceError):
 
 @dataclass(frozen=True)
 class Reading:
-    samples: tuple[Samples, ...]  # Empty if nothing is new. Guidance has one for each weather model.
+    samples: tuple[Any, ...]  # Empty if nothing is new. Guidance has one for each weather model.
     cursor: Cursor
     bad_rows: int = 0
     how: dict[str, str] = field(default_factory=dict)  # How it was read, for `clearcast check`.
     lacking: str = ""  # What could not be had, though the read went on.
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """The result of one read."""
+
+    samples: Samples | None  # None if nothing is new.
+    cursor: Cursor
+    bad_rows: int = 0
+    how: dict[str, str] = field(default_factory=dict)  # How it was read, for `clearcast check`.
+    lacking: str = ""  # What could not be had, though the read went on.
+    warnings: tuple[str, ...] = ()  # What the operator should look into. Each names its remedy.

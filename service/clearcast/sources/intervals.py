@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import rank_filter
 
+from clearcast.series.quantities import WEATHER
 from clearcast.sky.calendar import DAY_S, HOUR_S, Floats, Ints, Mask, days_at, moments_of
-from clearcast.sky.samples import ENERGY_UNITS, POWER_UNITS, WEATHER, Samples
+from clearcast.sky.samples import ENERGY_UNITS, POWER_UNITS, Samples
 
 Rows = dict[str, Any]  # Arrays of one length: `time` in Unix seconds, `ghi`, and any others.
 
@@ -82,7 +83,7 @@ def to_samples(rows: Rows, meaning: Meaning, timezone: str) -> Samples:
     for name in WEATHER.keys() & rows.keys():
         scale, offset = meaning.weather.get(name, (1, 0))
         weather[name] = _values(rows[name], meaning, [7999, 9999]) * scale + offset
-        if WEATHER[name] == "sum":  # KNMI writes -1 for a trace of rain or sunshine.
+        if WEATHER[name].daily == "sum":  # KNMI writes -1 for a trace of rain or sunshine.
             weather[name] = np.maximum(weather[name], 0)
     return Samples(start, end, ghi, meaning.daily, meaning.unit, weather, available=rows.get("available"))
 

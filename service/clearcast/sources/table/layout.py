@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from clearcast.config.sources import Table, TableGuidance
-from clearcast.sky.samples import ENERGY_UNITS, POWER_UNITS, WEATHER
+from clearcast.series.quantities import WEATHER
+from clearcast.sky.samples import ENERGY_UNITS, POWER_UNITS
 from clearcast.sources.base import NotATable, SourceError
 from clearcast.sources.stamps import formats_of, is_zoned
 from clearcast.sources.table.head import Head, key
@@ -169,7 +170,6 @@ def _others(names: list[str], table: Table) -> dict[str, int]:
     chosen = {name: (name, "columns") for name in WEATHER if key(name) in keys}
     chosen |= {name: (column.name, "columns") for name, column in table.columns.items()}
     if isinstance(table, TableGuidance):
-        chosen = {}
         if table.model_column or "model" in keys:
             chosen["model"] = (table.model_column or "model", "model_column")
         if table.available_column or key("available_utc") in keys:
