@@ -41,10 +41,19 @@ def per_row(
 
 
 def concat_stations(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """The rows of several tables, with `station` still categorical."""
-    parts = list(tables)
-    stations = pd.api.types.union_categoricals([part["station"].astype("category") for part in parts])
-    return pd.concat(parts, ignore_index=True).assign(station=stations)
+    """The rows of several tables, with categorical columns such as `station` still categorical."""
+    parts = [table for table in tables if len(table)]
+    if len(parts) <= 1:
+        return parts[0].reset_index(drop=True) if parts else pd.DataFrame()
+    united = {
+        name: pd.api.types.union_categoricals([part[name].astype("category") for part in parts])
+        for name, dtype in parts[0].dtypes.items()
+        if isinstance(dtype, pd.CategoricalDtype) and all(name in part for part in parts)
+    }
+    table = pd.concat([part.drop(columns=list(united)) for part in parts], ignore_index=True)
+    for name, column in united.items():
+        table.insert(parts[0].columns.tolist().index(name), name, column)
+    return table
 
 
 def sum_by(group: Ints, values: Floats | Mask, groups: int) -> Floats:

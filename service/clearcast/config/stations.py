@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from clearcast.config.base import Azimuth, Name, Settings, Zone, is_compass_word
 from clearcast.config.sources import Availability, Benchmark, Guidance, Meter, Source
 
-Threshold = Annotated[float, Field(ge=0.05, le=1.5)]
+LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 1.5
+Threshold = Annotated[float, Field(ge=LOWEST_THRESHOLD, le=HIGHEST_THRESHOLD)]
 OWN_POWER_MODELS = ("published", "bid", "persistence", "guidance")  # Scored beside a station's benchmarks.
 
 # Flatter, or nearer to the equator, an array that faces the pole loses only a few percent.

@@ -64,9 +64,8 @@ def cos_zenith(latitude_rad: Floats | float, declination_rad: Floats, hour_angle
     """Of the true zenith angle; negative at night. Single precision is ample, and several times as fast."""
     declination, hour_angle = declination_rad.astype(np.float32), hour_angle_rad.astype(np.float32)
     latitude = np.asarray(latitude_rad, np.float32)
-    cosine = np.sin(latitude) * np.sin(declination) + np.cos(latitude) * np.cos(declination) * np.cos(
-        hour_angle
-    )
+    cosine = np.sin(latitude) * np.sin(declination)
+    cosine += np.cos(latitude) * np.cos(declination) * np.cos(hour_angle)
     return np.asarray(cosine.clip(-1, 1), float)
 
 

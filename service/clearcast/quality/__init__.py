@@ -1,0 +1,1 @@
+"""Checks on measurements. They return masks and findings, and never alter a value."""
