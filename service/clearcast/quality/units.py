@@ -1,12 +1,66 @@
 """Whether readings can be in the unit that they are said to be in."""
 
+import numpy as np
 import pandas as pd
 
 from clearcast.config import Station
+from clearcast.series.quantities import GHI, IRRADIANCE_UNITS, IRRADIATION_UNITS
+from clearcast.solar.clear_sky import clear_sky_quarters
+from clearcast.tables import Floats, station_column
+from clearcast.times import DAY_S, HOUR_S, QUARTERS_PER_HOUR
+from clearcast.times.columns import unix_seconds
 
 FEWEST_DAYS_FOR_UNIT = 30
+MOST_DAYS = 120  # A longer read is sampled.
+
+# A day tells of the unit if its sun is high enough, and if more than a sliver of it was measured.
+LEAST_CLEAR_WH_M2, LEAST_CLEAR_PEAK_W_M2 = 1000, 200
+FEWEST_LIT_QUARTERS = 3 * QUARTERS_PER_HOUR
+
+HIGHEST_TYPICAL_INDEX = 2  # Cloud edges and a low sun lift single days, but not half of them.
+SEASON_DAYS, LOWEST_BEST_INDEX_IN_A_SEASON = 60, 0.42  # A season has a fair day, even at Bergen.
+LOWEST_BEST_INDEX = 0.008  # A few dark days can be weather or snow, but kW/m² for W/m² gives 0.001.
+BEST_QUANTILE = 0.95
+FEWEST_DAYS_WITH_A_CLEAR_ONE, USUAL_INDEX = 10, 0.75
+LARGEST_MISFIT = np.log(2)  # Units that could be confused differ by at least 2.8 times.
 
 
 def wrong_unit(station: Station, readings: pd.DataFrame, unit: str) -> str | None:
     """If one station's readings as a whole cannot be in `unit`, a sentence that names the likely one."""
-    return None
+    index = _rough_index(station, readings)
+    if not len(index):
+        return None
+    typical, best = np.quantile(index, [0.5, BEST_QUANTILE])
+    lowest_best = LOWEST_BEST_INDEX_IN_A_SEASON if len(index) >= SEASON_DAYS else LOWEST_BEST_INDEX
+    if typical < HIGHEST_TYPICAL_INDEX and best > lowest_best:
+        return None
+
+    level, expected = (best, 1.0) if len(index) >= FEWEST_DAYS_WITH_A_CLEAR_ONE else (typical, USUAL_INDEX)
+    sample_h = (unix_seconds(readings["sample_end"]) - unix_seconds(readings["start"])).max() / HOUR_S
+    if readings["daily"].iloc[0]:
+        sample_h = DAY_S / HOUR_S
+    w_m2_per_unit = IRRADIANCE_UNITS | {name: wh / sample_h for name, wh in IRRADIATION_UNITS.items()}
+    as_written = level / w_m2_per_unit.get(unit, 1)
+    misfit = {name: abs(np.log(as_written * w_m2 / expected)) for name, w_m2 in w_m2_per_unit.items()}
+    likely = min(misfit, key=misfit.__getitem__)
+    fits = misfit[likely] < LARGEST_MISFIT and likely != unit
+    remedy = f'it looks like unit = "{likely}"' if fits else "check the column and its scale"
+    return f"read as {unit}, the values are {level:.2g} times the clear sky; {remedy}"
+
+
+def _rough_index(station: Station, readings: pd.DataFrame) -> Floats:
+    """Of the telling days: the total over the clear sky's, or the peak, which a wrong clock leaves alone."""
+    lit = readings[readings[GHI].to_numpy() > 0]
+    days = lit.groupby("date").agg(peak=(GHI, "max"), quarters=(GHI, "size"), daily=("daily", "any"))
+    if days.empty:
+        return np.zeros(0)
+    days = days.iloc[np.linspace(0, len(days) - 1, min(len(days), MOST_DAYS)).astype(int)].reset_index()
+    days["station"] = station_column([station.id], len(days))
+    clear = clear_sky_quarters({station.id: station}, days).groupby("day")["ghi_clear_w_m2"]
+    clear_wh_m2, clear_peak = clear.sum() / QUARTERS_PER_HOUR, clear.max()
+    by_total = days["daily"] & (clear_wh_m2 > LEAST_CLEAR_WH_M2)
+    by_peak = (
+        ~days["daily"] & (clear_peak > LEAST_CLEAR_PEAK_W_M2) & (days["quarters"] >= FEWEST_LIT_QUARTERS)
+    )
+    expected = clear_peak.where(by_peak, clear_wh_m2 * HOUR_S / DAY_S)
+    return np.asarray((days["peak"] / expected)[by_total | by_peak])
