@@ -183,7 +183,13 @@ def setting(name, value):
 
 def quick():
     """The daemon looks for work, and gives up on a lock, sooner."""
-    waits = {"daemon._TICK_S": 0.05, "daemon._LONGEST_RETRY_S": 0.2, "store.connection.BUSY_S": 2}
+    waits = {
+        "daemon.process.WATCH_S": 0.05,
+        "daemon.timetable.OUTBOX_POLL_S": 0.05,
+        "daemon.scheduler.SHORTLY_S": 0.05,
+        "daemon.scheduler.LONGEST_RETRY_S": 0.2,
+        "store.connection.BUSY_S": 2,
+    }
     for name, value in waits.items():
         setting(name, value)
 
@@ -199,14 +205,14 @@ def in_the_journal():
 
 def stuck_while(path):
     """The verify job hangs, as on a dead network mount, while that file exists."""
-    from clearcast import daemon
+    from clearcast.daemon import timetable
 
-    def verify(context, real=daemon.verify):
+    def verify(context, real=timetable.verify):
         while path.exists():
             time.sleep(0.01)
         real(context)
 
-    daemon.verify = verify
+    timetable.verify = verify
 
 
 def without_privileges():

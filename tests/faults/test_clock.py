@@ -13,7 +13,7 @@ from tests.support import need
 QUICK = (rig.quick,)
 
 
-def test_21_a_host_that_is_down_over_its_slot_issues_one_late_forecast(install, receiver):
+def test_a_host_that_is_down_over_its_slot_issues_one_late_forecast(install, receiver):
     fleet(install, receiver, 1, service='[[slots]]\nname = "bid"\nat = "11:00"\ndays_ahead = [1]\n')
 
     def come_up(when):
@@ -71,6 +71,7 @@ def test_the_jobs_go_on_when_the_systems_clock_steps_forward_and_back(install):
         step("2025-06-01 21:01")
         until(lambda: issued() and noted(install, "deliver", "2025-06-01 21:00"), 120)
         step("2025-06-01 20:30")
+        until(lambda: "WARNING the clock stepped by -" in (install.folder / "log").read_text())
         until(lambda: not any(noted(install, job, "2025-06-01 21:00") for job in ("deliver", "forecast")))
         install.write(kit.daily("2025-04-30", "2025-05-31"))
         step("2025-06-01 21:09")  # Over the same slot again.
@@ -81,7 +82,6 @@ def test_the_jobs_go_on_when_the_systems_clock_steps_forward_and_back(install):
         notices.until(lambda: process.poll() is not None)
         assert process.returncode == 0
     assert issued() == ["02_evening_d1", "02_morning_d0"]
-    assert "WARNING the clock stepped by -" in (install.folder / "log").read_text()
 
 
 def test_a_clock_that_was_a_year_ahead_for_a_while_costs_no_file_backup_or_slot(install, receiver):

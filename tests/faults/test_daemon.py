@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import requests
 
-from clearcast.daemon import notify
+from clearcast.daemon.systemd import notify
 from tests import kit
 from tests.faults import rig
 from tests.faults.audit import fleet, ids, quiet, settled
@@ -95,7 +95,7 @@ def test_readiness_is_not_lost_to_a_full_queue(monkeypatch):
     with closing(Notices()) as notices:
         monkeypatch.setenv("NOTIFY_SOCKET", notices.address)
         for _ in range(2000):
-            notify("WATCHDOG=1", patience_s=0)
+            notify("WATCHDOG=1", timeout_s=0)
         sender = threading.Thread(target=notify, args=("READY=1", 60))
         sender.start()
         sender.join(0.1)
@@ -105,7 +105,7 @@ def test_readiness_is_not_lost_to_a_full_queue(monkeypatch):
 def test_a_stalled_job_stops_the_watchdog_and_fails_the_health_check_until_it_moves(install, receiver):
     fleet(install, receiver, 1)
     (obstacle := install.folder / "obstacle").touch()
-    faults = QUICK, (rig.setting, "daemon.STALLED_S", 1), (rig.stuck_while, obstacle)
+    faults = QUICK, (rig.setting, "daemon.scheduler.STALLED_S", 1), (rig.stuck_while, obstacle)
     with running(install, "2025-06-01 21:00", *faults) as daemon:
         until(lambda: daemon.notices() and re.search("no progress for 1 s in: .*verify", daemon.log))
         pings = len(daemon.notices("WATCHDOG=1"))
@@ -121,7 +121,10 @@ def test_a_stalled_job_stops_the_watchdog_and_fails_the_health_check_until_it_mo
 def test_a_stop_does_not_wait_for_a_webhook_that_hangs_and_the_delivery_stays_owed(install):
     with kit.served(Hostile()) as hostile:
         install.configure(ANY_PORT, kit.station_toml(), hostile.toml("hang"))
-        waits = (rig.setting, "outputs.webhooks.DEADLINE_S", 600), (rig.setting, "daemon._FAREWELL_S", 0.1)
+        waits = (
+            (rig.setting, "outputs.webhooks.DEADLINE_S", 600),
+            (rig.setting, "daemon.process.LAST_DELIVERIES_S", 0.1),
+        )
         with running(install, "2025-06-01 21:00", *waits) as daemon:
             until(lambda: hostile.calls["hang"])
             assert daemon.stop() == 0

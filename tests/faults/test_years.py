@@ -31,7 +31,7 @@ def test_every_slot_is_issued_once_and_nothing_grows(install, receiver):
         until(lambda: len(receiver.calls) >= len(expected), 120)
         until(lambda: quiet(install))
 
-    with running(install, f"{start} 21:00", (rig.setting, "daemon._TICK_S", 0.1)) as daemon:
+    with running(install, f"{start} 21:00", (rig.setting, "daemon.process.WATCH_S", 0.1)) as daemon:
         for today in (start + timedelta(number) for number in range(DAYS)):
             tomorrow = today + timedelta(1)
             slot(f"{today} 21:00", f"{tomorrow}_evening_d1")
