@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,10 +15,12 @@ if TYPE_CHECKING:
 ConfigFile = Annotated[Path, typer.Option("--config", metavar="FILE", help="The configuration file.")]
 DEFAULT_CONFIG = Path("config.toml")
 FAILED, WRONG_USAGE = 1, 2
+_SYSLOG_PRIORITIES = {"DEBUG": 7, "INFO": 6, "WARNING": 4, "ERROR": 3}
 
 
 def fail(text: object, status: int = FAILED) -> NoReturn:
-    typer.echo(f"clearcast: {text}", err=True)
+    lines = f"clearcast: {text}".split("\n")  # Under systemd these go to the journal too.
+    typer.echo("\n".join(map(printable, lines)), err=True)
     raise typer.Exit(status)
 
 
@@ -46,20 +49,35 @@ def load_config(path: Path) -> "Config":
         return load(path)
 
 
+def printable(text: str) -> str:
+    """Control characters become escapes, so that a file or a peer cannot forge a line or steer a terminal."""
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+class _LogFormatter(logging.Formatter):
+    """One line for each record, and below it any traceback, indented."""
+
+    def __init__(self, journal: bool) -> None:
+        super().__init__()
+        self._journal = journal
+
+    def format(self, record: logging.LogRecord) -> str:
+        lines = [record.getMessage()]
+        if record.exc_info:
+            lines += [f"  {line}" for line in self.formatException(record.exc_info).split("\n")]
+        if self._journal:  # It adds the time itself, and takes the level from a prefix.
+            prefix = f"<{_SYSLOG_PRIORITIES.get(record.levelname, _SYSLOG_PRIORITIES['ERROR'])}>"
+        else:
+            prefix = f"{self.formatTime(record, '%Y-%m-%dT%H:%M:%S%z')} {record.levelname} "
+        return "\n".join(prefix + printable(line) for line in lines)
+
+
 def start_logging() -> None:
-    """The journal adds the time itself, and takes the level from a prefix."""
-    import logging
-
-    class Journal(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            priority = {"DEBUG": 7, "INFO": 6, "WARNING": 4}.get(record.levelname, 3)
-            return "\n".join(f"<{priority}>{line}" for line in super().format(record).splitlines())
-
     handler, stream = logging.StreamHandler(), os.fstat(2)
     journal = os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
-    plain = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S%z")
-    handler.setFormatter(Journal() if journal else plain)
+    handler.setFormatter(_LogFormatter(journal))
     logging.basicConfig(handlers=[handler])
+    logging.captureWarnings(True)  # A library's warning may quote a cell.
     logging.getLogger("clearcast").setLevel("DEBUG" if os.environ.get("CLEARCAST_DEBUG") else "INFO")
 
 
