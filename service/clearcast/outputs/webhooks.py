@@ -10,6 +10,7 @@ from clearcast.config import ConfigError, Webhook, read_secret
 from clearcast.net import CallError, Client
 
 DEADLINE_S = 15.0
+MIN_SECRET_BYTES = 24  # The least that Standard Webhooks allows.
 
 
 class DeliveryError(Exception):
@@ -22,16 +23,20 @@ class DeliveryError(Exception):
 
 
 def signer(webhook: Webhook) -> standardwebhooks.Webhook:
+    """Raises ConfigError unless the webhook's secret can be read and is fit to sign with."""
+    where, remedy = f"webhooks[{webhook.id}]", 'make one with: echo "whsec_$(openssl rand -base64 32)"'
     try:
-        secret = (read_secret("secret", webhook.secret_env, webhook.secret_file) or "").removeprefix("whsec_")
-        if key := base64.b64decode(secret.rstrip("=") + "=" * (-len(secret.rstrip("=")) % 4), validate=True):
-            return standardwebhooks.Webhook(key)
+        secret = read_secret("secret", webhook.secret_env, webhook.secret_file) or ""
     except ConfigError as error:
-        raise ConfigError(f"webhooks[{webhook.id}].{error}") from None
+        raise ConfigError(f"{where}.{error}") from None
+    unpadded = secret.removeprefix("whsec_").rstrip("=")
+    try:
+        key = base64.b64decode(unpadded + "=" * (-len(unpadded) % 4), validate=True)
     except ValueError:
-        pass
-    remedy = 'make one with: echo "whsec_$(openssl rand -base64 32)"'
-    raise ConfigError(f"webhooks[{webhook.id}]: the secret is not whsec_ and base64; {remedy}")
+        raise ConfigError(f"{where}: the secret is not whsec_ and base64; {remedy}") from None
+    if len(key) < MIN_SECRET_BYTES:
+        raise ConfigError(f"{where}: the secret is too short: it needs {MIN_SECRET_BYTES} bytes; {remedy}")
+    return standardwebhooks.Webhook(key)
 
 
 def send(client: Client, webhook: Webhook, name: str, kind: str, timestamp: str, data: str) -> None:
