@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from clearcast.config.base import Azimuth, LocalPath, Name, Settings, Url
+from clearcast.config.open_meteo import OpenMeteoGuidance, OpenMeteoSource
 
 
 def _stamp_zone(text: str) -> str:
@@ -42,7 +43,6 @@ def _listed(value: object) -> object:
 
 Text = Annotated[str, Field(min_length=1)]
 Column = Annotated[Text, Field(coerce_numbers_to_str=True)]  # A header name, or a number from 1.
-Model = Annotated[str, Field(pattern=r"^[a-z0-9_]+$")]
 Stamp = Literal["start", "end", "instant"]
 Weather = Literal[
     "temp_c",
@@ -187,35 +187,6 @@ class InfluxDB(Database):
     field: Text
     tags: dict[Text, Column] = Field({})
     retention_policy: Text | None = None
-
-
-class OpenMeteo(Settings):
-    kind: Literal["open-meteo"]
-    url: Url | None = None
-    api_key_env: str | None = None
-    api_key_file: LocalPath | None = None
-
-
-class OpenMeteoSource(OpenMeteo, SourceSettings):
-    product: Literal["archive", "satellite"] = "archive"
-    model: Model | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _usual_delay(cls, raw: Any) -> Any:
-        if not isinstance(raw, dict):
-            return raw
-        slow = {"era5": 144, "eumetsat_sarah3": 72}
-        usual = slow.get(str(raw.get("model")), 3 if raw.get("product") == "satellite" else 6)
-        return {"delay_hours": usual} | raw
-
-
-class OpenMeteoGuidance(OpenMeteo):
-    models: Annotated[tuple[Model, ...], BeforeValidator(_listed)] = Field(
-        ("ecmwf_ifs025", "gfs_seamless", "icon_seamless"), min_length=1, max_length=10
-    )
-    previous_runs: bool = True
-    previous_runs_url: Url | None = None
 
 
 class NasaPower(SourceSettings):

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import SecretStr
 
 from clearcast.config import Site, read_secret
-from clearcast.config.sources import OpenMeteo
+from clearcast.config.open_meteo import OpenMeteo
 from clearcast.net import Client
 from clearcast.sky.calendar import DAY_S, HOUR_S, Floats, Ints, to_date
 from clearcast.sources.base import SourceError

@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 
 from clearcast.config import Site
-from clearcast.config.sources import OpenMeteoGuidance
+from clearcast.config.open_meteo import OpenMeteoGuidance
 from clearcast.sky.calendar import DAY_S, HOUR_S, Mask, day_at, moment_of, to_day
 from clearcast.sky.samples import Samples
 from clearcast.sources.base import Cursor, Reading, SourceError

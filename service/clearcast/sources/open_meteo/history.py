@@ -3,7 +3,7 @@
 import numpy as np
 
 from clearcast.config import Site
-from clearcast.config.sources import OpenMeteoSource
+from clearcast.config.open_meteo import OpenMeteoSource
 from clearcast.sky.calendar import DAY_S, HOUR_S
 from clearcast.sources.base import Cursor, Reading, SourceError
 from clearcast.sources.calls import since
