@@ -89,10 +89,10 @@ def _send_some(context: Context, client: Client, webhook: Webhook, rows: list[sq
 
 def _put_off(context: Context, webhook: str, row: sqlite3.Row, failure: DeliveryError) -> None:
     db = context.db
-    in_a_row = db.execute("SELECT failures_in_a_row FROM webhooks WHERE id = ?", (webhook,)).fetchone()[0]
+    in_a_row = outbox.failures_in_a_row(db, webhook)
     wait_s = max(failure.retry_after_s, backoff_s(row["attempts"], 5, 900))
     pause_s = max(failure.retry_after_s, backoff_s(in_a_row, 5, 300)) if failure.whole_endpoint else None
-    outbox.failed(db, webhook, row["id"], str(failure), context.now(), wait_s, pause_s, failure.gone)
+    outbox.failed(db, webhook, row["message"], str(failure), context.now(), wait_s, pause_s, failure.gone)
     then = (
         "nothing more is sent until `clearcast webhooks test` succeeds"
         if failure.gone

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from clearcast.store.connection import BACKUPS, FILE, Db, copy, hand_over, note_success, sync
+from clearcast.store import jobs
+from clearcast.store.connection import BACKUPS, FILE, Db, copy, hand_over, sync
 
 log = logging.getLogger(__name__)
 _DAILY = "clearcast-[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9].db"
@@ -50,7 +51,7 @@ def settle(db: Db, state_dir: Path, now: float, keep: int) -> None:
         leap = (_day(today) - _day(earlier[-1])).days > _LEAP_DAYS
         for path in earlier[::-1][keep - 1 + leap :]:
             path.unlink(missing_ok=True)
-    note_success(db, "backup", now)
+    jobs.note_success(db, "backup", now)
 
 
 def _day(path: Path) -> date:

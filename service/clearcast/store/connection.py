@@ -4,13 +4,14 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 Db = sqlite3.Connection
 FILE, BACKUPS = "clearcast.db", "backups"
-VERSION = 1  # The number of migrations; kept in SQLite's user_version.
+VERSION = 2  # The number of migrations; kept in SQLite's user_version.
 BUSY_S = 20.0
+AMONG = "IN (SELECT value FROM json_each(?))"  # Its parameter is a JSON list, of any length.
 # A retry time is void once the clock has stepped back past the attempt that set it.
 MAY_TRY = "(retry_at IS NULL OR retry_at <= :now OR tried_at > :now + 60)"
 
@@ -45,14 +46,17 @@ def prepare(state_dir: Path) -> None:
             return
         from sqlite_utils import Database  # It imports pandas, which `status` must not wait for.
 
-        from clearcast.store.schema import migrations
+        from clearcast.store.migrations import migrations
 
         if version:
             copy(db, state_dir / BACKUPS / f"before-version-{VERSION}.db")
         db.row_factory = None
+        db.execute("PRAGMA foreign_keys = OFF")  # Tables are made anew, and their rows copied.
         with writing(db):
             migrations.apply(Database(db, execute_plugins=False))
             db.execute(f"PRAGMA user_version = {VERSION}")
+        with suppress(sqlite3.OperationalError):  # It only gives space back, and needs some to do so.
+            db.execute("VACUUM")
 
 
 def open_backup(path: Path) -> Db:
@@ -116,13 +120,6 @@ def hand_over(path: Path, like: Path) -> None:
     """What root makes with a command must stay usable by the daemon's own user."""
     if os.geteuid() == 0 and (owner := like.stat()).st_uid:
         os.chown(path, owner.st_uid, owner.st_gid)
-
-
-def note_success(db: Db, job: str, now: float) -> None:
-    with writing(db):
-        db.execute(
-            "INSERT INTO jobs VALUES (?1, ?2, 0) ON CONFLICT DO UPDATE SET success_at = ?2", (job, now)
-        )
 
 
 @contextmanager

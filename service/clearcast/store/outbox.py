@@ -20,16 +20,23 @@ def queue(db: Db, webhooks: Iterable[str], message: str, station: str, now: floa
 
 
 def due(db: Db, webhook: str, now: float, since: float, limit: int) -> list[sqlite3.Row]:
-    """Nothing while the webhook itself is paused or gone, and none that has been tried `since`."""
-    return db.execute(
-        f"""SELECT deliveries.id, attempts, message, type, timestamp, data
-        FROM deliveries INDEXED BY deliveries_pending JOIN messages ON messages.id = message
+    """Nothing while the webhook itself is paused or gone, and none that has been tried `since`.
+
+    Updates within the day wait until no forecast of a whole day is due.
+    """
+    query = f"""SELECT attempts, message, type, timestamp, data
+        FROM deliveries INDEXED BY deliveries_pending JOIN {{}} AS sent ON sent.id = message
         WHERE webhook = :webhook AND state = 'pending' AND {_CURRENT} AND {MAY_TRY}
         AND NOT coalesce(tried_at BETWEEN :since AND :now, FALSE)
         AND EXISTS (SELECT 1 FROM webhooks WHERE id = :webhook AND NOT gone AND {MAY_TRY})
-        ORDER BY deliveries.id LIMIT :limit""",
-        {"webhook": webhook, "now": now, "since": since, "limit": limit},
-    ).fetchall()
+        ORDER BY deliveries.id LIMIT :limit"""
+    batches = (
+        db.execute(
+            query.format(table), {"webhook": webhook, "now": now, "since": since, "limit": limit}
+        ).fetchall()
+        for table in ("messages", "updates")
+    )
+    return next(filter(None, batches), [])
 
 
 def issued(db: Db, station: str, first: date, last: date) -> list[sqlite3.Row]:
@@ -52,6 +59,18 @@ def delivered(db: Db, webhook: str, messages: list[str], now: float) -> None:
     )
 
 
+def configure(db: Db, webhook: str, settings: str) -> None:
+    """One whose address or secret has changed starts afresh."""
+    change = """INSERT INTO webhooks (id, settings) VALUES (?1, ?2)
+        ON CONFLICT (id) DO UPDATE SET settings = ?2 WHERE settings != ?2"""
+    if db.execute(change, (webhook, settings)).rowcount:
+        revive(db, webhook)
+
+
+def failures_in_a_row(db: Db, webhook: str) -> int:
+    return int(db.execute("SELECT failures_in_a_row FROM webhooks WHERE id = ?", (webhook,)).fetchone()[0])
+
+
 def revive(db: Db, webhook: str) -> None:
     """Someone has mended it, so nothing need wait for its retry."""
     db.execute(f"UPDATE webhooks SET {_WELL} WHERE id = ?", (webhook,))
@@ -61,7 +80,7 @@ def revive(db: Db, webhook: str) -> None:
 def failed(
     db: Db,
     webhook: str,
-    delivery: int,
+    message: str,
     error: str,
     now: float,
     wait_s: float,
@@ -69,8 +88,9 @@ def failed(
     gone: bool,
 ) -> None:
     db.execute(
-        "UPDATE deliveries SET attempts = attempts + 1, tried_at = ?, retry_at = ?, error = ? WHERE id = ?",
-        (now, now + wait_s, error, delivery),
+        """UPDATE deliveries SET attempts = attempts + 1, tried_at = ?, retry_at = ?, error = ?
+        WHERE webhook = ? AND message = ?""",
+        (now, now + wait_s, error, webhook, message),
     )
     db.execute(
         """UPDATE webhooks SET tried_at = ?, retry_at = ?, error = ?, gone = ?,
@@ -87,10 +107,10 @@ def expire(db: Db, now: float) -> Counter[str]:
         return Counter()
     with writing(db):
         db.execute(f"UPDATE deliveries SET state = 'pending' WHERE {again}", {"now": now})
-        rows = db.execute(
-            f"UPDATE deliveries SET state = 'dropped' WHERE {over} RETURNING webhook", {"now": now}
+        counts = Counter(
+            row[0] for row in db.execute(f"SELECT webhook FROM deliveries WHERE {over}", {"now": now})
         )
-        counts = Counter(row[0] for row in rows)
+        db.execute(f"UPDATE deliveries SET state = 'dropped' WHERE {over}", {"now": now})
         db.executemany("UPDATE webhooks SET dropped = dropped + ?2 WHERE id = ?1", counts.items())
     return counts
 

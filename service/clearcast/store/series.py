@@ -1,126 +1,199 @@
-"""Each station's readings, days and guidance, to and from arrays."""
+"""Long tables by `station` and `date`, kept in packed chunks of a few days. Any column can be added."""
 
-from collections import defaultdict
+import json
+from collections import Counter
+from collections.abc import Collection
+from datetime import date
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from clearcast.config import Classes
-from clearcast.sky.calendar import Ints, to_date
-from clearcast.sky.days import DAY, FLAGS, Days
-from clearcast.sky.guidance import VALUE, Values, joined
-from clearcast.sky.readings import CHANNELS, Readings
-from clearcast.store.connection import Db
+from clearcast.series.lookup import on_days, row_keys
+from clearcast.series.quantities import WEATHER
+from clearcast.store import packing
+from clearcast.store.connection import AMONG, Db
+from clearcast.tables import Ints, concat_stations, station_codes, station_column, sum_by
+from clearcast.times.columns import as_dates, day_numbers
 
-_SPAN = "station = ? AND date BETWEEN ? AND ?"
-_CLASSES = 'class_2 = 1 + ("index" >= ?), class_3 = 1 + ("index" >= ?) + ("index" >= ?)'
-ALWAYS = (-100_000, 1_000_000)
-
-
-def _span(station: str, first: int, last: int) -> tuple[str, str, str]:
-    return station, to_date(first).isoformat(), to_date(last).isoformat()
+_EPOCH = date(1970, 1, 1)
+_JULIAN_DAY_OF_EPOCH = 2440587.5
 
 
-def _dates(days: Ints) -> list[str]:
-    return list(days.astype("datetime64[D]").astype(str).tolist())
+class Series(NamedTuple):
+    name: str
+    # A chunk is written whole, so one that changes at each poll is a single day.
+    days_per_chunk: int = 1
 
 
-def load_days(db: Db, station: str, first: int, last: int) -> Days:
-    query = f"SELECT CAST(group_concat(record, '') AS BLOB) FROM days WHERE {_SPAN}"
-    records = np.frombuffer(db.execute(query, _span(station, first, last)).fetchone()[0] or b"", DAY)
-    # SQLite promises no order here, though it keeps that of the key.
-    return records if (np.diff(records["day"]) > 0).all() else np.sort(records, order="day")
+_MONTH = 32
+DAYS = Series("days", _MONTH)
+GUIDANCE = Series("guidance")
+POWER_FORECASTS = Series("power forecasts")  # With their references, for the scores.
+UPDATE_FORECASTS = Series("updates by lead")
+UPDATE_BASE = Series("base of updates")
+POWER_ERRORS = Series("power errors by day", _MONTH)
 
 
-def save_days(db: Db, station: str, records: Days, classes: Classes) -> None:
-    energy = (records[name].astype(float).round(1).tolist() for name in ("ghi_wh_m2", "clear_wh_m2"))
-    flags = (FLAGS[flag] for flag in records["flag"].tolist())
-    blobs = records.view(f"V{DAY.itemsize}").tolist()
-    rows = zip(_dates(records["day"]), *energy, records["index"].tolist(), flags, blobs, strict=True)
-    db.executemany(
-        """INSERT OR REPLACE INTO days
-        VALUES (?1, ?5, ?6, ?7, ?8, 1 + (?8 >= ?2), 1 + (?8 >= ?3) + (?8 >= ?4), ?9, ?10)""",
-        ((station, *classes.two, *classes.three, *row) for row in rows),
-    )
-    db.execute("UPDATE stations SET verified_date = NULL WHERE id = ?", (station,))
+def totals(feed: str) -> Series:
+    return Series(f"{feed} by day", _MONTH)
 
 
-def reclassify(db: Db, station: str, classes: Classes, balanced: bool) -> None:
-    thresholds = (*classes.two, *classes.three)
-    db.execute(f"UPDATE days SET {_CLASSES} WHERE station = ?", (*thresholds, station))
-    db.execute(
-        "UPDATE stations SET two = ?, three_low = ?, three_high = ?, balanced = ? WHERE id = ?",
-        (*thresholds, balanced, station),
-    )
+def quarter_hours(feed: str) -> Series:
+    return Series(f"{feed} by quarter-hour")
 
 
-def load_classes(db: Db, station: str) -> Classes:
-    two, *three = db.execute(
-        "SELECT two, three_low, three_high FROM stations WHERE id = ?", (station,)
-    ).fetchone()
-    return Classes(two=(two,), three=(three[0], three[1]))
+def premature(feed: str) -> Series:
+    return Series(f"{feed} dated in the future")
 
 
-def load_readings(db: Db, station: str, first: int, last: int, daily: bool) -> Readings | None:
-    """The daily totals or the sub-daily readings; a station whose source changed may have both."""
+def benchmark(name: str) -> Series:
+    return Series(f"benchmarks.{name}")
+
+
+def load(
+    db: Db, series: Series, stations: Collection[str], first: date = date.min, last: date = date.max
+) -> pd.DataFrame:
+    """Those stations' rows from `first` to `last`, ordered by station and date."""
+    first_chunk = first.toordinal() - (first - _EPOCH).days % series.days_per_chunk
     rows = db.execute(
-        f"""SELECT channels, date, cells FROM readings
-        WHERE {_SPAN} AND (length(cells) < 400) = ? ORDER BY date""",
-        (*_span(station, first, last), daily),
-    )
-    layouts = defaultdict(list)
-    for channels, *row in rows:
-        layouts[channels].append(row)
-    found = None
-    for channels, group in layouts.items():
-        dates, blobs = zip(*group, strict=True)
-        names = [name for bit, name in enumerate(CHANNELS) if channels >> bit & 1]
-        cells = np.frombuffer(b"".join(blobs), "<f4").reshape(len(dates), len(names), -1)
-        part = Readings(
-            np.array(dates, "datetime64[D]").astype(int), dict(zip(names, cells.swapaxes(0, 1), strict=True))
-        )
-        found = found.updated(part) if found else part
-    return found
+        f"""SELECT station, columns, CAST(julianday(first_date) - {_JULIAN_DAY_OF_EPOCH} AS INTEGER), packed_rows
+        FROM series JOIN layouts ON layouts.id = layout
+        WHERE station {AMONG} AND name = ? AND first_date BETWEEN ? AND ? ORDER BY station, first_date""",
+        (json.dumps(list(stations)), series.name, str(date.fromordinal(max(first_chunk, 1))), str(last)),
+    ).fetchall()
+    if not rows:
+        return pd.DataFrame()
+    columns, rows_each = packing.unpack([packing.Chunk(*row[1:]) for row in rows])
+    chunks_each = Counter(row[0] for row in rows)
+    first_chunks = np.cumsum([0, *chunks_each.values()])[:-1]
+    station = station_column(chunks_each, np.add.reduceat(rows_each, first_chunks))
+    table = pd.DataFrame({"station": station} | columns, copy=False)
+    if series.days_per_chunk == 1:
+        return table
+    days = day_numbers(columns["date"])
+    wanted = ((first - _EPOCH).days <= days) & (days <= (last - _EPOCH).days)
+    return table if wanted.all() else table[wanted].reset_index(drop=True)
 
 
-def save_readings(db: Db, station: str, readings: Readings) -> None:
-    present = {bit: readings.channels[name] for bit, name in enumerate(CHANNELS) if name in readings.channels}
-    cells, channels = np.stack(list(present.values()), axis=1, dtype="<f4"), sum(1 << bit for bit in present)
-    rows = (
-        (station, date, channels, row.tobytes())
-        for date, row in zip(_dates(readings.day), cells, strict=True)
-    )
-    db.executemany("INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?)", rows)
+def date_span(table: pd.DataFrame) -> tuple[date, date]:
+    dates = table["date"].to_numpy()
+    return dates.min().astype("datetime64[D]").item(), dates.max().astype("datetime64[D]").item()
 
 
-def drop_days(db: Db, station: str, days: Ints) -> None:
-    for table in ("readings", "days"):
-        query = f"DELETE FROM {table} WHERE station = ? AND date = ?"
-        db.executemany(query, ((station, date) for date in _dates(days)))
+def save(db: Db, series: Series, table: pd.DataFrame) -> None:
+    """Each day in the table replaces all that is stored of that day."""
+    if table.empty:
+        return
+    if series.days_per_chunk > 1:
+        table = concat_stations([_other_days_of_chunks(db, series, table), table])
+    _write(db, series, table)
 
 
-def load_guidance(db: Db, station: str, first: int, last: int) -> dict[str, Values]:
-    blobs = defaultdict(list)
-    query = f"SELECT model, cells FROM guidance WHERE {_SPAN} ORDER BY date"
-    for model, cells in db.execute(query, _span(station, first, last)):
-        blobs[model].append(cells)
-    return {model: np.frombuffer(b"".join(parts), VALUE) for model, parts in blobs.items()}
-
-
-def add_guidance(db: Db, station: str, model: str, values: Values) -> int:
-    """Returns the number of days that changed."""
-    stored = load_guidance(db, station, values["day"][0], values["day"][-1]).get(model, values[:0])
-    old = _by_date(stored)
-    new = [
-        (station, date, model, cells)
-        for date, cells in _by_date(joined(stored, values)).items()
-        if cells != old.get(date)
-    ]
-    db.executemany("INSERT OR REPLACE INTO guidance VALUES (?, ?, ?, ?)", new)
-    return len(new)
-
-
-def _by_date(values: Values) -> dict[str, bytes]:
-    days, starts = np.unique(values["day"], return_index=True)
-    return {
-        date: part.tobytes() for date, part in zip(_dates(days), np.split(values, starts[1:]), strict=False)
+def drop(db: Db, series: Series, days: pd.DataFrame) -> None:
+    """Forget those `station` and `date`."""
+    if days.empty:
+        return
+    rest = _other_days_of_chunks(db, series, days) if series.days_per_chunk > 1 else pd.DataFrame()
+    first_dates = np.datetime_as_string(as_dates(_first_days(series, days)), "D").tolist()
+    chunks = {
+        (station, series.name, first) for station, first in zip(days["station"], first_dates, strict=True)
     }
+    db.executemany("DELETE FROM series WHERE (station, name, first_date) = (?, ?, ?)", chunks)
+    _write(db, series, rest)
+
+
+def drop_all(db: Db, series: Series, stations: Collection[str]) -> None:
+    db.execute(
+        f"DELETE FROM series WHERE station {AMONG} AND name = ?", (json.dumps(list(stations)), series.name)
+    )
+
+
+def load_readings(
+    db: Db, feed: str, stations: Collection[str], first: date = date.min, last: date = date.max
+) -> pd.DataFrame:
+    """A source's or a meter's totals and quarter-hours; a station whose source changed may have both."""
+    parts = [load(db, series, stations, first, last) for series in (totals(feed), quarter_hours(feed))]
+    readings = concat_stations(parts)
+    if all(len(part) for part in parts):
+        return readings.take(np.argsort(row_keys("start", readings)[0], kind="stable")).reset_index(drop=True)
+    return readings
+
+
+def save_readings(db: Db, feed: str, readings: pd.DataFrame) -> None:
+    if readings.empty:
+        return
+    daily = readings["daily"].to_numpy()
+    for series, rows in ((totals(feed), daily), (quarter_hours(feed), ~daily)):
+        if rows.any():
+            save(db, series, readings if rows.all() else readings[rows])
+
+
+def drop_readings(db: Db, feed: str, days: pd.DataFrame) -> None:
+    for series in (totals(feed), quarter_hours(feed)):
+        drop(db, series, days)
+
+
+def _first_days(series: Series, table: pd.DataFrame) -> Ints:
+    """The first day of each row's chunk."""
+    return day_numbers(table["date"]) // series.days_per_chunk * series.days_per_chunk
+
+
+def _other_days_of_chunks(db: Db, series: Series, days: pd.DataFrame) -> pd.DataFrame:
+    """The stored rows that share a chunk with those days."""
+
+    def chunks(table: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame({"station": table["station"].array, "date": as_dates(_first_days(series, table))})
+
+    touched = chunks(days)
+    first, last = date_span(touched)
+    last = date.fromordinal(last.toordinal() + series.days_per_chunk - 1)
+    stored = load(db, series, station_codes(days)[0], first, last)
+    return stored[on_days(chunks(stored), touched) & ~on_days(stored, days)] if len(stored) else stored
+
+
+def _write(db: Db, series: Series, table: pd.DataFrame) -> None:
+    if table.empty:
+        return
+    (keys,) = row_keys("date", table)
+    if (np.diff(keys) < 0).any():
+        table = table.take(np.argsort(keys, kind="stable"))
+    ids, station = station_codes(table)
+    first_day = _first_days(series, table)
+    columns = packing.encode(table.drop(columns="station"), first_day)
+
+    # Stations that share a table differ in their weather columns, and none stores one that it lacks.
+    optional = [name for name in columns if name in WEATHER]
+    present = [sum_by(station, ~np.isnan(columns[name].values), len(ids)) > 0 for name in optional]
+    has_column = np.array(present, bool).reshape(len(optional), len(ids)).T
+    selections, selection_of_station = np.unique(has_column, axis=0, return_inverse=True)
+    for number, selection in enumerate(selections):
+        lacking = {name for name, has in zip(optional, selection, strict=True) if not has}
+        rows = (
+            slice(None) if len(selections) == 1 else np.flatnonzero(selection_of_station[station] == number)
+        )
+        layout, records = packing.pack([columns[name] for name in columns if name not in lacking], rows)
+        _insert(db, series, _layout_id(db, layout), ids, station[rows], first_day[rows], records)
+
+
+def _insert(
+    db: Db, series: Series, layout: int, ids: list[str], station: Ints, first_day: Ints, records: np.ndarray
+) -> None:
+    first_row = np.flatnonzero(np.diff(first_day, prepend=first_day[0] - 1) | np.diff(station, prepend=-1))
+    first_dates, last_dates = (
+        np.datetime_as_string(as_dates(first_day[first_row] + days), "D").tolist()
+        for days in (0, series.days_per_chunk - 1)
+    )
+    data, edges = records.tobytes(), (np.append(first_row, len(records)) * records.itemsize).tolist()
+    db.executemany(
+        "INSERT OR REPLACE INTO series VALUES (?, ?, ?, ?, ?, ?)",
+        (
+            (ids[code], series.name, first_dates[n], last_dates[n], layout, data[edges[n] : edges[n + 1]])
+            for n, code in enumerate(station[first_row].tolist())
+        ),
+    )
+
+
+def _layout_id(db: Db, layout: str) -> int:
+    db.execute("INSERT OR IGNORE INTO layouts (columns) VALUES (?)", (layout,))
+    return int(db.execute("SELECT id FROM layouts WHERE columns = ?", (layout,)).fetchone()[0])

@@ -26,8 +26,8 @@ _DAYS_PER_BLOCK = 32  # Zone look-ups are slow, so they are cached in blocks.
 
 
 def unix_seconds(moments: Column) -> Ints:
-    values = moments if isinstance(moments, np.ndarray) else moments.values
-    return np.asarray(values).astype("datetime64[s]", copy=False).view(np.int64)
+    values = moments if isinstance(moments, np.ndarray) else moments.array
+    return np.asarray(values, "datetime64[s]").view(np.int64)
 
 
 def as_moments(seconds: NDArray[Any]) -> pd.DatetimeIndex:

@@ -1,8 +1,6 @@
-"""The numbered migrations. One that has been released never changes; add the next."""
+"""Schema 1, as it was released. It never changes."""
 
-from sqlite_utils import Database, Migrations
-
-migrations = Migrations("clearcast")
+from sqlite_utils import Database
 
 # Dates are station days as YYYY-MM-DD, and `_at` columns are Unix seconds.
 _FIRST = """
@@ -149,7 +147,6 @@ CREATE TABLE jobs (
 """
 
 
-@migrations(name="0001_first")
-def _first(db: Database) -> None:
+def create(db: Database) -> None:
     for statement in _FIRST.split(";\n\n"):
         db.execute(statement)
