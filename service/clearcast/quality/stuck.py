@@ -1,35 +1,112 @@
-"""Values that repeat for too long. A day is judged by itself and those before it, never by later ones."""
+"""Values that do not follow the sun. A day is judged by itself and those before it, never by later ones."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from clearcast.series.quantities import GHI
-from clearcast.tables import Floats, Ints, Mask, station_codes
-from clearcast.times import QUARTER_S
+from clearcast.tables import Floats, Ints, Mask, ratio, station_codes, sum_by
+from clearcast.times import DAY_S, HOUR_S, QUARTER_S
 from clearcast.times.columns import day_numbers, unix_seconds
 
-STUCK_DAYS = 5  # Rounded totals of a desert solstice can repeat for three.
+
+class Repeat(NamedTuple):
+    """So many totals in a row, so close together and so dark, are a dead sensor's."""
+
+    days: int
+    spread: float  # Of the largest.
+    highest_index: float = np.inf
+    highest_wh_m2: float = np.inf
+
+
+STUCK_DAYS = 5  # Rounded totals of a desert solstice can repeat for four.
+# The darker the totals, the fewer it takes. Together these take 0.03% of 276,000 real days.
+REPEATS = (
+    Repeat(days=STUCK_DAYS, spread=0),
+    Repeat(days=STUCK_DAYS, spread=0.2, highest_index=0.3, highest_wh_m2=250),
+    Repeat(days=3, spread=0.2, highest_index=0.12),
+    Repeat(days=2, spread=0, highest_index=0.12),
+)
+
 STUCK_QUARTERS = 14  # Three equal hours occur in steady overcast; four do not.
 STUCK_SAMPLES = 3  # For samples longer than an hour: more than this many.
 SAME_W_M2 = 0.002
-DARK_W_M2 = 20
+COARSEST_STEP_W_M2 = 20  # Under this, a logger's rounding can hold a value while the sun is low.
+LOW_SUN_W_M2 = 100  # Of clear sky.
+
+GLOOM_INDEX = 0.015  # In 13,000 real days, storms were this dark for three hours, but never for four.
+# Standard deviation over mean. Even under thick cloud, the light rises and falls with the sun.
+FLAT_VARIATION, RISEN_AND_SET_VARIATION = 0.2, 0.4
 
 
-def stuck_totals(totals: pd.DataFrame) -> Mask:
-    """The fifth equal daily total in a row, and those after it."""
-    ghi, (_, station) = totals[GHI].to_numpy(), station_codes(totals)
-    repeats = (ghi[1:] == ghi[:-1]) & (np.diff(day_numbers(totals["date"])) == 1) & (np.diff(station) == 0)
-    row = np.arange(len(totals))
-    first_of_run = np.maximum.accumulate(np.where(np.append(False, repeats), 0, row))
-    return np.asarray(row - first_of_run >= STUCK_DAYS - 1)
+def stuck_totals(totals: pd.DataFrame, ghi_clear_wh_m2: Floats) -> Mask:
+    """Daily totals that complete one of the `REPEATS`."""
+    ghi_wh_m2 = totals[GHI].to_numpy(float) * DAY_S / HOUR_S
+    index, dates, (_, station) = (
+        ratio(ghi_wh_m2, ghi_clear_wh_m2),
+        day_numbers(totals["date"]),
+        station_codes(totals),
+    )
+    stuck = np.zeros(len(totals), bool)
+    highest, lowest, brightest = ghi_wh_m2, ghi_wh_m2, index
+    for back in range(1, min(STUCK_DAYS, len(totals))):
+        in_a_row = (dates - np.roll(dates, back) == back) & (station == np.roll(station, back))
+        earlier = np.where(in_a_row, np.roll(ghi_wh_m2, back), np.nan)
+        highest, lowest = np.maximum(highest, earlier), np.minimum(lowest, earlier)
+        brightest = np.fmax(brightest, np.roll(index, back))
+        for repeat in REPEATS:
+            if repeat.days == back + 1:
+                close = highest - lowest <= repeat.spread * highest
+                stuck |= close & ~(brightest > repeat.highest_index) & (highest < repeat.highest_wh_m2)
+    return stuck
 
 
 def stuck_quarters(readings: pd.DataFrame, day: Ints, ghi_clear_w_m2: Floats) -> Mask:
-    """Quarter-hours of one value held for hours. `day` tells the days apart."""
-    ghi, start = readings[GHI].to_numpy(), unix_seconds(readings["start"])
-    repeats = (np.abs(np.diff(ghi)) < SAME_W_M2) & (np.diff(start) == QUARTER_S) & (np.diff(day) == 0)
-    run = np.append(True, ~repeats).cumsum() - 1
-    sample_quarters = np.zeros(run[-1] + 1, int)
-    np.maximum.at(sample_quarters, run, (unix_seconds(readings["sample_end"]) - start) // QUARTER_S)
+    """Quarter-hours of a value that is held, next to nothing for hours, or flat all day.
+
+    `day` tells the days apart.
+    """
+    ghi = readings[GHI].to_numpy()
+    follows = (np.diff(unix_seconds(readings["start"])) == QUARTER_S) & (np.diff(day) == 0)
+    gloomy = (ghi < GLOOM_INDEX * ghi_clear_w_m2) & (ghi_clear_w_m2 > LOW_SUN_W_M2)
+    gloom = _runs(follows & gloomy[1:] & gloomy[:-1])
+    long_gloom = np.bincount(gloom)[gloom] >= STUCK_QUARTERS
+    return _held(readings, follows, ghi_clear_w_m2) | long_gloom | _flat(ghi, day, ghi_clear_w_m2)
+
+
+def _runs(joins_previous: Mask) -> Ints:
+    """Numbers each row's run, given whether each row but the first continues the one before it."""
+    return np.append(0, (~joins_previous).cumsum())
+
+
+def _held(readings: pd.DataFrame, follows: Mask, ghi_clear_w_m2: Floats) -> Mask:
+    """One value for hours; or for more than one sample with the sun down, where light changes fastest."""
+    ghi, sample_end = readings[GHI].to_numpy(), unix_seconds(readings["sample_end"])
+    run = _runs(follows & (np.abs(np.diff(ghi)) < SAME_W_M2))
+    first_row = np.flatnonzero(np.diff(run, prepend=-1))
+    sample_quarters = (
+        np.maximum.reduceat(sample_end - unix_seconds(readings["start"]), first_row) // QUARTER_S
+    )
     long = np.bincount(run) >= np.maximum(STUCK_QUARTERS, STUCK_SAMPLES * sample_quarters + 2)
-    return np.asarray(long[run] & (ghi > DARK_W_M2))
+    telling = (ghi > COARSEST_STEP_W_M2) | (np.maximum.reduceat(ghi_clear_w_m2, first_row) > LOW_SUN_W_M2)[
+        run
+    ]
+    repeated = sample_end != sample_end[first_row][run]
+    in_the_dark = (np.maximum.reduceat(repeated & (ghi_clear_w_m2 == 0), first_row))[run]
+    return np.asarray((ghi > 0) & ((long[run] & telling) | (in_the_dark & repeated)))
+
+
+def _flat(ghi_w_m2: Floats, day: Ints, ghi_clear_w_m2: Floats) -> Mask:
+    """The daylight of a day whose readings kept level, noise aside, while the sun rose or set."""
+    lit = (ghi_clear_w_m2 > 0) & ~np.isnan(ghi_w_m2)
+    days = day[-1] + 1
+    count = np.bincount(day[lit], minlength=days)
+
+    def variation(values: Floats) -> Floats:
+        values = values[lit].astype(float)
+        total, squares = sum_by(day[lit], values, days), sum_by(day[lit], values**2, days)
+        return np.sqrt((ratio(count * squares, total**2) - 1).clip(min=0))
+
+    flat = (variation(ghi_w_m2) < FLAT_VARIATION) & (variation(ghi_clear_w_m2) > RISEN_AND_SET_VARIATION)
+    return np.asarray(lit & (flat & (count >= 2 * STUCK_QUARTERS))[day])

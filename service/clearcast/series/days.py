@@ -7,11 +7,12 @@ A table of days has a row for each day with a reading:
 | `station`, `date` | Which day |
 | `flag` | `good`, or why the day has no index; see docs/quality.md |
 | `clearsky_index` | GHI over clear-sky GHI, both summed over the sound readings. NaN on a flagged day |
-| `ghi_wh_m2`, `ghi_clear_wh_m2` | What was measured, with gaps unfilled; and the whole day's clear sky |
+| `ghi_wh_m2`, `ghi_clear_wh_m2` | Measured by day, with gaps unfilled; and the whole day's clear sky |
 | `coverage` | The share of the clear-sky energy that has sound readings |
 | `index_so_far` | The index over that share, also of a day that is unfinished or has a gap |
 | `evening_index` | The index over the last eighth of that share |
 | `noon_shift_min` | How much later than solar noon the readings of a sunny day are centred |
+| `daylight_h`, `daylight_shift_min` | How long the sensor saw daylight, and how late its middle was |
 | any of `quantities.WEATHER` | The day's mean, extreme or sum |
 """
 
@@ -23,7 +24,9 @@ import pandas as pd
 
 from clearcast.config import Station
 from clearcast.quality.clock import noon_shift_min
+from clearcast.quality.daylight import measured_daylight
 from clearcast.quality.limits import COVERED_INDEX, FAULTS, impossible_total
+from clearcast.quality.night import find_night
 from clearcast.quality.stuck import stuck_quarters, stuck_totals
 from clearcast.series.lookup import rows_of_days, split_days
 from clearcast.series.quantities import GHI, WEATHER
@@ -37,6 +40,8 @@ EVENING_SHARE = 1 / 8  # The last part of a day says most about the next one.
 MIN_WEATHER_SHARE = 0.6  # Of a day's quarter-hours, for a mean or a sum of its weather to count.
 INDEX_DECIMALS = 4
 HOURS_PER_DAY = DAY_S // HOUR_S
+
+TIMING = ("noon_shift_min", "daylight_h", "daylight_shift_min")  # A daily total has none of these.
 
 GOOD = "good"
 # A day gets the first flag that fits.
@@ -78,9 +83,7 @@ def days_so_far(stations: Mapping[str, Station], readings: pd.DataFrame, days: p
             "coverage": np.float32(0),
         }
         | dict.fromkeys(("clearsky_index", "index_so_far"), np.nan)
-        | dict.fromkeys(
-            ("ghi_wh_m2", "ghi_clear_wh_m2", "evening_index", "noon_shift_min"), np.float32("nan")
-        )
+        | dict.fromkeys(("ghi_wh_m2", "ghi_clear_wh_m2", "evening_index", *TIMING), np.float32("nan"))
     )
     if readings.empty:
         return missing
@@ -112,7 +115,7 @@ def _from_totals(stations: Mapping[str, Station], totals: pd.DataFrame) -> pd.Da
     causes = {str(name): (totals["fault"] == name).to_numpy() for name in totals["fault"].dropna().unique()}
     for name, found in (
         ("impossible", impossible_total(ghi_wh_m2, clear["ghi_extra_wh_m2"].to_numpy())),
-        ("stuck", stuck_totals(totals)),
+        ("stuck", stuck_totals(totals, clear["ghi_clear_wh_m2"].to_numpy())),
     ):
         causes[name] = causes.get(name, False) | found
     usable = ~(unfinished | np.isnan(sound_wh_m2) | np.any(list(causes.values()), axis=0))
@@ -127,8 +130,7 @@ def _from_totals(stations: Mapping[str, Station], totals: pd.DataFrame) -> pd.Da
     numbers = {
         "ghi_wh_m2": ghi_wh_m2,
         "coverage": usable.astype(float),
-        "evening_index": nothing,
-        "noon_shift_min": nothing,
+        **dict.fromkeys(("evening_index", *TIMING), nothing),
         **{name: totals[name].to_numpy() for name in WEATHER if name in totals},
     }
     return _flagged(stations, days, clear, np.where(usable, index, np.nan), causes, numbers)
@@ -155,8 +157,10 @@ def _from_quarters(
     measured_share, sound_share = (
         readings[name].to_numpy(float) for name in ("measured_share", "sound_share")
     )
-    possible_ghi = np.nan_to_num(readings["sound_ghi_w_m2"].to_numpy(float)) * sound_share
-    stuck = stuck_quarters(readings, day, ghi_clear)
+    night = find_night(readings, sky, sky_row)
+    stuck = stuck_quarters(readings, day, ghi_clear) | night.at_night_level
+    by_day = ~(night.dark | (stuck & (ghi_clear == 0)))
+    possible_ghi = np.nan_to_num(readings["sound_ghi_w_m2"].to_numpy(float)) * sound_share * by_day
     sound_ghi, expected_ghi = possible_ghi * ~stuck, ghi_clear * sound_share * ~stuck
     coverage = wh_m2(expected_ghi) / clear["ghi_clear_wh_m2"].to_numpy().clip(min=1)
     index = ratio(wh_m2(sound_ghi), wh_m2(expected_ghi))
@@ -180,13 +184,15 @@ def _from_quarters(
     causes["covered"] = (np.fmin(index, index_as_measured) < COVERED_INDEX) & ~own_cause
 
     evening = _in_evening(expected_ghi, day, len(days))
-    ghi_by_quarter = np.full(len(sky), np.nan)
-    ghi_by_quarter[sky_row] = readings[GHI].to_numpy()
+    ghi_by_quarter, no_light = np.full(len(sky), np.nan), np.zeros(len(sky), bool)
+    ghi_by_quarter[sky_row], no_light[sky_row] = readings[GHI].to_numpy(), night.at_night_level
+    ghi_by_quarter[sky_row[stuck & ~night.at_night_level & ~night.dark & (measured_ghi > 0)]] = np.nan
     numbers = {
         "ghi_wh_m2": np.where(absent, np.nan, wh_m2(possible_ghi)),
         "coverage": coverage,
         "evening_index": ratio(wh_m2(sound_ghi * evening), wh_m2(expected_ghi * evening)),
         "noon_shift_min": noon_shift_min(sky, ghi_by_quarter),
+        **measured_daylight(sky, ghi_by_quarter, no_light),
         **dict(_daily_weather(readings, day, quarters)),
     }
     return _flagged(stations, days, clear, index, causes, numbers)
