@@ -1,0 +1,92 @@
+"""Settings that a meter contradicts."""
+
+import numpy as np
+import pandas as pd
+
+from clearcast.config import Station
+from clearcast.plant.clock import LARGEST_OFFSET_MIN
+from clearcast.plant.model import PlantModel, figure, stated_plant
+from clearcast.plant.samples import meter_sky
+from clearcast.series.lookup import split_days
+from clearcast.series.quantities import POWER
+from clearcast.tables import Floats, sum_by
+from clearcast.times import DAY_S, HOUR_S, MINUTE_S
+
+CHECKED_DAYS = 21
+SIZE_FACTOR = 2.5  # Stated sizes are often a third off; quarter-hourly kWh read as kW are off by 4.
+UNSETTLED_SIZE_FACTOR = 100  # Dull days and snow explain much, but not W for kW.
+UNIT_FACTOR, UNIT_WITHIN = 1000, 3
+LEAST_DAYS = 3
+NIGHT_COS_ZENITH = -0.2  # 12° below the horizon.
+DAYLIKE = 0.5  # How much of the power is centred on one time of day: 0.8 for a plant, 0 for a steady load.
+CENTRE_SLACK_MIN = 30
+DRAWN_SHARE = 0.02  # Of the peak. A plant's own transformer and inverters draw less.
+NIGHT_ENERGY_SHARE = 0.1
+MOST_DAYS = 0.6
+
+
+def plant_contradictions(station: Station, plant: PlantModel | None, meter: pd.DataFrame) -> list[str]:
+    """Sentences that each name a key and a remedy.
+
+    Parameters
+    ----------
+    plant : as learnt, if it has been.
+    meter : rows of the meter, perhaps with other stations'. The station's last `CHECKED_DAYS` are read.
+    """
+    found = [_wrong_size(station, plant)]
+    if len(meter):
+        meter = meter[(meter["station"] == station.id) & ~meter["daily"] & meter[POWER].notna()]
+    if len(meter):
+        meter = meter[meter["date"] > meter["date"].iloc[-1] - pd.Timedelta(days=CHECKED_DAYS)]
+        shape = _wrong_shape(station, meter)
+        found = [shape] if shape else found  # A size that was learnt from such a meter means nothing.
+    return [text for text in found if text]
+
+
+def _wrong_size(station: Station, plant: PlantModel | None) -> str | None:
+    stated = stated_plant(station)
+    if stated is None or plant is None:
+        return None
+    factor = plant.kwp / stated.kwp
+    if 1 / (SIZE_FACTOR if plant.settled else UNSETTLED_SIZE_FACTOR) < factor < SIZE_FACTOR:
+        return None
+    text = f"the meter shows about {figure(plant.kwp)} kWp, but plant states {figure(stated.kwp)}; "
+    if abs(np.log(max(factor, 1 / factor) / UNIT_FACTOR)) < np.log(UNIT_WITHIN):
+        return text + f"meter.unit or plant's kwp is off by a factor of {UNIT_FACTOR:,}"
+    return text + "check meter.unit (power or energy), meter.column and plant's kwp"
+
+
+def _wrong_shape(station: Station, meter: pd.DataFrame) -> str | None:
+    """Each finding must hold on most days, since a stuck logger imitates any of them for a few."""
+    days, day = split_days(meter)
+    power_kw = meter[POWER].to_numpy(float)
+    sky = meter_sky({station.id: station}, meter).quarters
+    cos_zenith, hour_angle_rad = sky["cos_zenith"].to_numpy(), sky["hour_angle_rad"].to_numpy()
+    first = np.flatnonzero(np.diff(day, prepend=-1))
+    varying = np.maximum.reduceat(power_kw, first) > np.minimum.reduceat(power_kw, first)
+
+    def total(values: Floats) -> Floats:
+        return sum_by(day, values, len(days))[varying]
+
+    def on_most_days(found: np.ndarray) -> bool:
+        return bool(found.sum() >= max(LEAST_DAYS, MOST_DAYS * len(found)))
+
+    night, given_kw = cos_zenith < NIGHT_COS_ZENITH, power_kw.clip(min=0)
+    drawn = power_kw < -DRAWN_SHARE * np.abs(power_kw).max()
+    if on_most_days(total(drawn & night) > total(night) / 2):
+        return (
+            "the meter runs backwards at night, so it is a net meter, which shows export and not production; "
+            "point meter.column at the inverter's own output"
+        )
+    if not on_most_days(total(given_kw * (cos_zenith < 0)) > NIGHT_ENERGY_SHARE * total(given_kw)):
+        return None
+    centre = np.sum(given_kw * np.exp(1j * hour_angle_rad)) / given_kw.sum()
+    late_h = np.angle(centre) / (2 * np.pi) * DAY_S / HOUR_S
+    if abs(centre) < DAYLIKE:
+        return "the meter shows power all night; point meter.column at the plant's production, not a load"
+    if abs(late_h) * HOUR_S <= (LARGEST_OFFSET_MIN + CENTRE_SLACK_MIN) * MINUTE_S:
+        return None
+    return (
+        f"the meter shows power at night, and its days peak {abs(late_h):.0f} h "
+        f"{'after' if late_h > 0 else 'before'} solar noon; check longitude (west is negative) and meter.timezone"
+    )

@@ -1,0 +1,101 @@
+"""The meter as a pyranometer: the GHI that would have given each sample's power."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from clearcast.plant.model import PlantModel
+from clearcast.plant.physics import ac_power_kw
+from clearcast.plant.samples import first_of_run, sum_so_far
+from clearcast.plant.screening import Screening, screen
+from clearcast.series.quantities import GHI, POWER, WEATHER
+from clearcast.series.records import Records
+from clearcast.tables import Floats, per_row, ratio
+from clearcast.times import HOUR_S, MINUTE_S
+from clearcast.times.columns import as_moments, day_starts, unix_seconds
+
+# The skies under which the plant is modelled. Between them, its power is as good as linear in the index.
+INDEX_NODES = np.array([0, 0.3, 0.55, 0.8, 1.0])
+HIGHEST_INDEX = 1.4  # Of a quarter-hour, at the edge of a cloud.
+USUAL_INDEX, USUAL_WEIGHT_WH_M2 = 0.75, 20  # What a day is taken to be until its samples say otherwise.
+TELLING_GAIN = 0.35
+STC_W_M2 = 1000
+AT_LIMIT = 0.02  # Power within this share of the AC limit is clipped.
+CLIPPED_INDEX = 1.0  # A sky that keeps a plant at its limit is most often simply clear.
+
+
+def equivalent_readings(plants: Mapping[str, PlantModel], records: Records) -> pd.DataFrame:
+    """A sensor's table of readings (see `series.readings`) from the meter of each station in `plants`.
+
+    The rows are in true time. A sample's GHI follows the clear sky within it, and depends on no later sample.
+    """
+    found = screen(plants, records)
+    if found is None:
+        return pd.DataFrame()
+    meter = found.meter
+    ghi_clear = found.sky.mean(found.sky.quarters["ghi_clear_w_m2"].to_numpy())
+    index = _clearsky_index(plants, found, ghi_clear)[found.samples.of_row]
+    ghi = np.where(meter[POWER].isna(), np.nan, np.nan_to_num(index) * ghi_clear).astype(np.float32)
+    sound = meter["fault"].isna().to_numpy()
+    offset_s = meter["clock_offset_min"].to_numpy() * MINUTE_S
+    start_s = unix_seconds(meter["start"]) - offset_s
+    readings = meter[["station", "date", "daily", "unfinished", "measured_share", "fault"]].assign(
+        start=as_moments(start_s),
+        sample_end=as_moments(unix_seconds(meter["sample_end"]) - offset_s.clip(max=0)),
+        **{GHI: ghi},
+        sound_ghi_w_m2=np.where(sound, ghi, np.float32("nan")),
+        sound_share=meter["measured_share"] * sound,
+        **{name: meter[name] for name in WEATHER if name in meter},
+    )
+    if offset_s.any():  # Rows that the clock moves out of their day are night.
+        begin_s, end_s = (unix_seconds(day_starts(records.stations, meter, later)) for later in (0, 1))
+        readings = readings[(begin_s <= start_s) & (start_s < end_s)]
+    return readings.reset_index(drop=True)
+
+
+def _clearsky_index(plants: Mapping[str, PlantModel], found: Screening, ghi_clear_of_rows: Floats) -> Floats:
+    """Of each sample, by linear interpolation between the plant's power under `INDEX_NODES`.
+
+    With the sun low, shaded or behind the modules, a clearer sky gives hardly more power, or even less. There
+    the sample says little, and the index leans on the day so far.
+    """
+    meter, samples, sky = found
+    power_kw, ghi_clear = samples.power_kw.clip(min=0), samples.mean(ghi_clear_of_rows)
+    ghi = sky.quarters["ghi_clear_w_m2"].to_numpy()[:, None] * INDEX_NODES[1:]
+    quarters_kw = ac_power_kw(plants, sky.quarters, ghi, clipped=False)
+    limit_kw = per_row(samples.days, plants, lambda plant: plant.ac_limit_kw or np.inf)[samples.day]
+    if samples.daily.any():
+        limit_of_quarter = np.where(samples.daily, limit_kw, np.inf)[samples.of_row[sky.row], None]
+        quarters_kw = np.minimum(quarters_kw, limit_of_quarter)
+    lit = np.flatnonzero((ghi_clear > 0) & ~np.isnan(power_kw))
+    nodes_kw = np.column_stack([samples.mean(column)[lit] for column in sky.mean(quarters_kw).T])
+    index, gain = np.full((2, len(power_kw)), np.nan)
+    index[lit], gain[lit] = _invert(power_kw[lit], nodes_kw)
+
+    clipped = np.abs(ratio(power_kw, limit_kw) - 1) < AT_LIMIT
+    index = np.where(clipped, np.maximum(index, CLIPPED_INDEX), index)
+    kwp = per_row(samples.days, plants, lambda plant: plant.kwp)[samples.day]
+    gain = np.nan_to_num(ratio(gain, kwp * ghi_clear / STC_W_M2))
+    trust = np.where(samples.daily, 1, gain**2 / (gain**2 + TELLING_GAIN**4 / (gain**2 + 1e-9)))
+
+    sound = meter["fault"].isna().to_numpy()[samples.first_row]
+    weight = trust * sound * ghi_clear * (samples.end_s - samples.start_s) / HOUR_S
+    first = first_of_run(np.diff(samples.day, prepend=-1) == 0)
+    so_far = sum_so_far(np.nan_to_num(index) * weight, first) + USUAL_INDEX * USUAL_WEIGHT_WH_M2
+    so_far /= sum_so_far(weight, first) + USUAL_WEIGHT_WH_M2
+    return np.asarray(np.where(power_kw > 0, trust * index + (1 - trust) * so_far, 0))
+
+
+def _invert(power_kw: Floats, nodes_kw: Floats) -> tuple[Floats, Floats]:
+    """The index that gives each power, and the kW that a whole unit of index adds there.
+
+    `nodes_kw` is by (sample, node), without the node of darkness.
+    """
+    nodes_kw = np.maximum.accumulate(np.insert(nodes_kw, 0, 0, axis=1), axis=1)
+    below = (nodes_kw[:, 1:-1] < power_kw[:, None]).sum(axis=1)
+    sample = np.arange(len(power_kw))
+    low_kw, high_kw = nodes_kw[sample, below], nodes_kw[sample, below + 1]
+    gain_kw = (high_kw - low_kw) / np.diff(INDEX_NODES)[below]
+    index = INDEX_NODES[below] + np.nan_to_num(ratio(power_kw - low_kw, gain_kw))
+    return np.minimum(index, HIGHEST_INDEX), gain_kw
