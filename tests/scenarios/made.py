@@ -7,6 +7,7 @@ import pandas as pd
 
 from clearcast.config import Station
 from clearcast.models.intervals import LEVELS, IntervalForecast
+from clearcast.quality.limits import FAULTS
 from clearcast.solar.clear_sky import clear_sky_quarters
 
 QUARTER, HOUR = timedelta(minutes=15), timedelta(hours=1)
@@ -62,7 +63,7 @@ def meter_of(stations, dates, index=1.0, sample=QUARTER):
     meter["sample_end"] = forecast.intervals["end"].dt.ceil(sample)
     power_kw = forecast.intervals["clear"] * index
     meter["power_kw"] = power_kw.groupby([meter["station"], meter["sample_end"]]).transform("mean")
-    no_fault = pd.Categorical([None] * len(meter), ["outage", "curtailed", "stuck", "snow"])
+    no_fault = pd.Categorical([None] * len(meter), dtype=FAULTS)
     return meter.assign(
         measured_share=1.0, daily=False, unfinished=False, fault=no_fault, flagged_at=meter["sample_end"]
     )
