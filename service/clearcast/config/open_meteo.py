@@ -7,6 +7,16 @@ from pydantic import Field, field_validator, model_validator
 from clearcast.config.base import LocalPath, Settings, Url
 
 ModelId = Annotated[str, Field(pattern=r"^[a-z0-9_]+$")]
+FurtherColumn = Literal[
+    "temp_c",
+    "dewpoint_c",
+    "direct_w_m2",
+    "cloud_cover_pct",
+    "precip_mm",
+    "wind_m_s",
+    "snowfall_cm",
+    "snow_depth_cm",
+]
 
 # How long after its hour a value is served, with some margin over what Open-Meteo documents.
 _DELAY_HOURS_BY_MODEL = {"era5": 144, "eumetsat_sarah3": 72}
@@ -39,11 +49,12 @@ class OpenMeteoGuidance(OpenMeteo):
     models: tuple[ModelId, ...] = Field(
         ("ecmwf_ifs", "gfs_global", "icon_global"), min_length=1, max_length=10
     )
+    columns: tuple[FurtherColumn, ...] = ()
     previous_runs: bool = True
     previous_runs_url: Url | None = None
     single_runs_url: Url | None = None
 
-    @field_validator("models", mode="before")
+    @field_validator("models", "columns", mode="before")
     @classmethod
-    def _one_or_several(cls, models: object) -> object:
-        return [models] if isinstance(models, str) else models
+    def _one_or_several(cls, names: object) -> object:
+        return [names] if isinstance(names, str) else names

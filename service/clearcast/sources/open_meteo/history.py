@@ -1,34 +1,35 @@
 """Open-Meteo's archive or satellite GHI as a station's measurements."""
 
-import numpy as np
-
-from clearcast.config import Site
+from clearcast.config import Station
 from clearcast.config.open_meteo import OpenMeteoSource
-from clearcast.sky.calendar import DAY_S, HOUR_S
-from clearcast.sources.base import Cursor, Reading, SourceError
+from clearcast.series.quantities import GHI
+from clearcast.sources.base import Cursor, Fetched, SourceError
 from clearcast.sources.calls import since
-from clearcast.sources.intervals import Meaning, take, to_samples
 from clearcast.sources.open_meteo import CREDIT
-from clearcast.sources.open_meteo.client import fetch
+from clearcast.sources.open_meteo.allowance import REFRESH
+from clearcast.sources.open_meteo.client import Calls, Host, Query
+from clearcast.sources.open_meteo.variables import VARIABLES, to_samples
+from clearcast.times import DAY_S, HOUR_S
 
-_GHI = "shortwave_radiation"
+_REFRESH_S = HOUR_S
 _REVISION_DAYS = 7  # ERA5 takes the place of the newest days after five.
 
 
-def read(source: OpenMeteoSource, site: Site, cursor: Cursor, now: float) -> Reading:
-    if 0 <= now - cursor.get("asked", -HOUR_S) < HOUR_S:
-        return Reading((), cursor)
+def read(source: OpenMeteoSource, station: Station, cursor: Cursor, now: float) -> Fetched:
+    satellite = source.product == "satellite"
+    host: Host = "satellite-api" if satellite else "archive-api"
     # Without a model's name, the satellite host answers with the archive's model data.
-    model = source.model or {"satellite": "satellite_radiation_seamless"}.get(source.product)
-    days = (since(cursor, site.timezone, now, _REVISION_DAYS) // DAY_S, int(now) // DAY_S)
-    host = f"{source.product}-api"
-    end, columns = fetch(source, source.url, host, site, [_GHI], (model,) if model else (), days, now)
-    ghi = columns.get(_GHI, np.full(len(end), np.nan))
+    model = source.model or ("satellite_radiation_seamless" if satellite else "")
+    first = since(cursor, station.timezone, now, _REVISION_DAYS)
+    with Calls(source, station, now) as calls:
+        calls.allowance(host).expect(f"{station.id} source", for_slots=0, for_refreshes=DAY_S / _REFRESH_S)
+        if 0 <= now - cursor.get("asked", 0) < _REFRESH_S:
+            return Fetched(None, cursor)
+        hourly = calls.call(Query(host, [VARIABLES[GHI].name], first, int(now), REFRESH), [model])[model]
     # The archive fills its newest hours from a forecast, which is no measurement.
-    settled = now - (source.delay_hours * HOUR_S if source.product == "archive" else 0)
-    rows = take({"time": end, "ghi": ghi}, ~np.isnan(ghi) & (end <= settled))
-    if not len(rows["time"]):
+    settled = now if satellite else now - source.delay_hours * HOUR_S
+    samples = to_samples([hourly.rows([GHI], hourly.stamps[hourly.stamps <= settled])])
+    if samples is None:
         raise SourceError("Open-Meteo has no values for this site; choose another product or model")
-    samples = to_samples(rows, Meaning("W/m2", interval_s=HOUR_S), site.timezone)
     how = {"service": f"Open-Meteo {source.product}, {model or 'default model'}", "credit": CREDIT}
-    return Reading((samples,), {"asked": now, "newest": int(samples.end[-1])}, how=how)
+    return Fetched(samples, {"asked": now, "newest": int(samples.table["end"].iloc[-1].timestamp())}, how=how)
