@@ -1,54 +1,61 @@
-"""What a station's own record adds to a shipped prior.
+"""What a station's own record adds to a pretrained distribution F.
 
-Where each day fell in the prior's distribution, as a normal score, is regressed on local evidence. The
-prediction shifts the prior, and the residuals' spread widens or narrows it.
+Where each day fell in F, as a normal score z = Φ⁻¹(F(index)), is regressed on local features x. The corrected
+distribution is Φ((Φ⁻¹(F) − w·x) / spread).
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
+from pydantic import PositiveFloat
 from scipy.special import ndtr, ndtri
 
-from clearcast.models.distribution import below
-from clearcast.sky.calendar import Floats
+from clearcast.models.distribution import IndexDistribution
+from clearcast.models.stored import Stored
+from clearcast.tables import Floats, Ints
 
-PENALTY = 700  # In days: a column of unit spread needs this many to get half its least-squares weight.
-_SPREAD_DAYS = 100
-Columns = dict[str, Floats]
-
-
-@dataclass(frozen=True)
-class Correction:
-    weights: dict[str, float]
-    spread: float = 1
+PENALTY_DAYS = 700  # A feature of unit spread needs this many days to get half its least-squares weight.
+SPREAD_DAYS = 100  # The belief that F has the right spread counts as this many days.
+RAREST = 0.003  # A day in a year. Rarer days count as this, so that a faulty one does not weigh on the fit.
+LARGEST_SHIFT = 3
+INTERVAL = (0.1, 0.9)  # The spread is taken from the interval that is published, which wild days leave alone.
 
 
-def scores(cdf: Floats, index: Floats) -> Floats:
-    return np.asarray(ndtri(below(cdf, index[:, None])[:, 0].clip(0.003, 0.997)))
+class Correction(Stored):
+    weights: dict[str, float]  # By feature.
+    spread: PositiveFloat = 1
 
 
-def fit(cdf: Floats, index: Floats, columns: Columns, start: Correction) -> Correction:
+def fit(
+    pretrained: IndexDistribution, index: Floats, features: pd.DataFrame, start: Correction
+) -> Correction:
     """A ridge regression that is drawn towards `start`."""
     from sklearn import config_context  # Slow to import, and most runs fit nothing.
     from sklearn.linear_model import ridge_regression
 
     if len(index) < 2:
         return start
-    names = [name for name, column in columns.items() if column.any()]
-    design = np.column_stack([columns[name] for name in names])
+    design = features.to_numpy()
+    present = design.any(axis=0)
+    design, names = design[:, present], features.columns[present].tolist()
     usual = np.array([start.weights.get(name, 0) for name in names])
-    miss = scores(cdf, index) - design @ usual
+    miss = ndtri(pretrained.below(index[:, None])[:, 0].clip(RAREST, 1 - RAREST)) - design @ usual
     with config_context(skip_parameter_validation=True):
-        weights = ridge_regression(design, miss, PENALTY, solver="cholesky", check_input=False)
-    # From P10 to P90, the interval that is published: a few wild days should not widen it.
-    low, high = np.quantile(miss - design @ weights, [0.1, 0.9])
-    spread = (len(index) * (high - low) / (2 * ndtri(0.9)) + _SPREAD_DAYS) / (len(index) + _SPREAD_DAYS)
+        weights = ridge_regression(design, miss, PENALTY_DAYS, solver="cholesky", check_input=False)
+    spread = np.ptp(np.quantile(miss - design @ weights, INTERVAL)) / np.ptp(ndtri(INTERVAL))
     return Correction(
-        start.weights | dict(zip(names, (usual + weights).tolist(), strict=True)), float(spread)
+        weights=start.weights | dict(zip(names, (usual + weights).tolist(), strict=True)),
+        spread=(len(index) * spread + SPREAD_DAYS) / (len(index) + SPREAD_DAYS),
     )
 
 
-def apply(correction: Correction, cdf: Floats, columns: Columns) -> Floats:
-    shift = sum(weight * columns[name] for name, weight in correction.weights.items() if name in columns)
-    shift, spread = np.reshape(np.clip(shift, -3, 3), (-1, 1)), np.reshape(correction.spread, (-1, 1))
-    return np.asarray(ndtr((ndtri(cdf.clip(0, 1)) - shift) / spread))
+def apply(
+    corrections: Sequence[Correction], which: Ints, pretrained: IndexDistribution, features: pd.DataFrame
+) -> IndexDistribution:
+    """`which` is each day's position in `corrections`."""
+    names = features.columns.tolist()
+    weights = np.array([[one.weights.get(name, 0) for name in names] for one in corrections])[which]
+    shift = (weights * features.to_numpy()).sum(axis=1).clip(-LARGEST_SHIFT, LARGEST_SHIFT)
+    spread = np.array([one.spread for one in corrections])[which]
+    return IndexDistribution(ndtr((ndtri(pretrained.cdf.clip(0, 1)) - shift[:, None]) / spread[:, None]))

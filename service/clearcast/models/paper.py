@@ -14,7 +14,7 @@ from sklearn.neighbors import KernelDensity
 
 from clearcast.models.review.inputs import LAGS, Method, Regressor, lag_names, lags
 from clearcast.models.review.networks import Network
-from clearcast.sky.calendar import Floats, Ints
+from clearcast.tables import Floats, Ints
 
 
 class _Classifier(BaseEstimator):  # type: ignore[misc]

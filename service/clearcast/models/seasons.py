@@ -2,31 +2,45 @@
 
 import numpy as np
 
-from clearcast.models.distribution import MIDDLES, WIDTHS, from_masses
-from clearcast.sky.calendar import Floats, Ints
+from clearcast.models.distribution import (
+    HIGHEST_FITTED_INDEX,
+    HIGHEST_USUAL_INDEX,
+    MIDDLES,
+    WIDTHS,
+    IndexDistribution,
+)
+from clearcast.tables import Floats, Ints
+from clearcast.times import YEAR_DAYS
+from clearcast.times.columns import Dates, day_numbers
 
-_YEAR = 365.2425
-_WIDTH_DAYS = 25  # Of the Gaussian window around each row.
-_YEAR_ROUND_DAYS = 15  # The whole year's mean counts as this many days in every season.
+SEASONS = 12
+WINDOW_DAYS = 25  # The standard deviation of the Gaussian window around each row.
+YEAR_ROUND_DAYS = 15  # The whole year's mean counts as this many days in every season.
+FLAT_DAYS = 2  # A flat distribution counts as this many, so that no index is ever called impossible.
+FLAT_TAIL = 0.01  # Its density above the usual indices, against that among them.
 
 
-def window(days: Ints) -> Floats:
-    """The weights that average values on those days around each twelfth."""
-    apart = (days / _YEAR - np.arange(12)[:, None] / 12 + 0.5) % 1 - 0.5
-    weights = np.exp(-0.5 * (apart * _YEAR / _WIDTH_DAYS) ** 2) + _YEAR_ROUND_DAYS / len(days)
+def window(dates: Dates) -> Floats:
+    """By (season, date): the weights that average values on those dates around each twelfth."""
+    years_apart = day_numbers(dates) / YEAR_DAYS - np.arange(SEASONS)[:, None] / SEASONS
+    days_apart = (years_apart - np.rint(years_apart)) * YEAR_DAYS
+    weights = np.exp(-((days_apart / WINDOW_DAYS) ** 2) / 2) + YEAR_ROUND_DAYS / len(dates)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-def read(table: Floats, days: Ints) -> Floats:
-    """Each day's row, between two of the table's. There may be a table for each day."""
-    apart = np.abs((days[:, None] / _YEAR * 12 - np.arange(12) + 6) % 12 - 6)
-    return np.asarray(np.einsum("...s,...sk->...k", (1 - apart).clip(min=0), table))
+def read(tables: Floats, table: Ints | int, dates: Dates) -> Floats:
+    """Each date's row, between two of its table's. `tables` is by (table, season, column)."""
+    season, part = np.divmod(day_numbers(dates) / YEAR_DAYS * SEASONS, 1)
+    before, after = (tables[table, (season.astype(int) + step) % SEASONS] for step in (0, 1))
+    return np.asarray(before + part[:, None] * (after - before))
 
 
-def climatology(days: Ints, index: Floats) -> Floats:
-    """A table of distributions: a kernel density by season, with two days' weight spread over 0 to 1.2."""
-    flat = WIDTHS * np.where(MIDDLES < 1.2, 1, 0.01) / 1.2
-    if not len(days):
-        return from_masses(np.tile(flat, (12, 1)))
-    masses = np.exp(-0.5 * ((index.clip(max=1.5)[:, None] - MIDDLES) / WIDTHS) ** 2 * 4) + 1e-12
-    return from_masses(window(days) @ (masses / masses.sum(axis=1, keepdims=True)) + flat * 2 / len(days))
+def climatology(dates: Dates, index: Floats) -> Floats:
+    """The index's distribution function by (season, knot): a Gaussian kernel density, half a bin wide."""
+    flat = WIDTHS * np.where(MIDDLES < HIGHEST_USUAL_INDEX, 1, FLAT_TAIL) / HIGHEST_USUAL_INDEX
+    if not len(dates):
+        return IndexDistribution.from_masses(np.tile(flat, (SEASONS, 1))).cdf
+    apart = (index.clip(max=HIGHEST_FITTED_INDEX)[:, None] - MIDDLES) / (WIDTHS / 2)
+    masses = np.exp(-(apart**2) / 2) + np.finfo(float).eps
+    by_season = window(dates) @ (masses / masses.sum(axis=1, keepdims=True))
+    return IndexDistribution.from_masses(by_season + flat * FLAT_DAYS / len(dates)).cdf

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from clearcast.models.review.inputs import LAGS
-from clearcast.sky.samples import WEATHER
+from clearcast.series.quantities import WEATHER
 
 
 def frame(series, **columns):

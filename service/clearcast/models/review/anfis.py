@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from clearcast.models.review.inputs import USUAL, Method, Regressor
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 RIDGE = 30.0  # Rules overlap, so plain least squares is ill-conditioned.
 PREMISES, EPOCHS, STEP = 2, 15, 0.05

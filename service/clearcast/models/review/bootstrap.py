@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold
 
 from clearcast.models.review.inputs import USUAL, Method, Regressor
 from clearcast.models.review.networks import Network
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 FOLDS, RESAMPLES, SHARE_OF_INPUTS = 5, 2, 0.6
 

@@ -16,7 +16,7 @@ from clearcast.models.review import embedding
 from clearcast.models.review.groups import Grouped, SelfOrganisingMap, SilhouetteKMeans, SpectralTypes, by
 from clearcast.models.review.inputs import USUAL, WEATHER, Method, Regressor, lag_names, lags
 from clearcast.models.review.networks import Network, WaveletNetwork
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 PARTS = ("part_1", "part_2", "part_3", "part_4")
 

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.metrics import mutual_info_score
 from sklearn.neighbors import KDTree
 
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 LONGEST_DELAY, HIGHEST_DIMENSION = 6, 5  # Together they must fit in the frame's lags.
 

@@ -14,7 +14,7 @@ from clearcast.models.review.anfis import Sugeno
 from clearcast.models.review.groups import by
 from clearcast.models.review.inputs import LAGS, SEASON, SKY, WEATHER, Inputs, Method, Regressor, lag_names
 from clearcast.models.review.networks import Network
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 FUZZINESS = 2.0
 

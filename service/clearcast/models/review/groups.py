@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from clearcast.models.review.inputs import Feature, Inputs, Regressor
-from clearcast.sky.calendar import Floats, Ints
+from clearcast.tables import Floats, Ints
 
 SMALLEST_GROUP = 30
 

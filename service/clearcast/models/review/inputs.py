@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 LAGS = 32
 LIMIT = 3.0  # Standard deviations. A sensor fault or a first long gap must not throw a forecast far out.

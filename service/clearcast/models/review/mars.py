@@ -7,7 +7,7 @@ from sklearn.ensemble import BaggingRegressor
 
 from clearcast.models.review.inputs import USUAL, Method, Regressor
 from clearcast.models.review.sparse import LeastSquares
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 KNOTS, PAIRS = (0.15, 0.3, 0.5, 0.7, 0.85), 5
 

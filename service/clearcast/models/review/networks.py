@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from clearcast.models.review.inputs import Regressor
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 STEPS = 40  # Of L-BFGS. More change the forecasts little and cost time.
 

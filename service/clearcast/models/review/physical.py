@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from clearcast.models.review.inputs import SEASON, SKY, Method, Regressor, lags, sunshine
 from clearcast.models.review.networks import Network
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 
 class Angstrom(Regressor):

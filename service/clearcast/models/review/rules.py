@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from clearcast.models.review.inputs import USUAL, Method
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 
 def _named(X: Floats) -> pd.DataFrame:

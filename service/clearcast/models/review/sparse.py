@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from clearcast.models.review.inputs import USUAL, Method, Regressor, lag_names
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 CANDIDATES = (*USUAL, *lag_names(6)[2:])
 

@@ -14,7 +14,7 @@ from sklearn.svm import SVR
 from clearcast.models.review.groups import Grouped, SelfOrganisingMap, by
 from clearcast.models.review.inputs import SKY, USUAL, Method, Regressor
 from clearcast.models.review.networks import Network
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 POPULATION, GENERATIONS = 5, 3  # Small: two years of noisy days cannot tell finer settings apart.
 

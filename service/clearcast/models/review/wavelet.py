@@ -6,7 +6,7 @@ import pywt
 from sklearn.svm import SVR
 
 from clearcast.models.review.inputs import SEASON, Method, lags
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 
 def bands(X: pd.DataFrame) -> Floats:
