@@ -9,6 +9,8 @@ import requests
 
 from tests.support import program
 
+HEIGHT = 740  # What a phone shows at once.
+ENTER = "\ue007"
 FLAGS = [
     "--headless",
     "--disable-gpu",
@@ -30,8 +32,10 @@ class Browser:
         assert reply.ok, reply.text
         return reply.json()["value"]
 
-    def open(self, url, width=1280):
-        screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    def open(self, url, width=1280, scheme="light"):
+        media = {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
+        self.call("goog/cdp/execute", cmd="Emulation.setEmulatedMedia", params=media)
+        screen = {"width": width, "height": HEIGHT, "deviceScaleFactor": 1, "mobile": False}
         self.call("goog/cdp/execute", cmd="Emulation.setDeviceMetricsOverride", params=screen)
         self.complaints()
         self.call("url", url=url)
@@ -42,9 +46,20 @@ class Browser:
     def texts(self, selector):
         return self.value(f"[...document.querySelectorAll(`{selector}`)].map(e => e.innerText.trim())")
 
+    def text(self, selector="body"):
+        """With single spaces; empty while the page is loading."""
+        return " ".join(" ".join(self.texts(selector)).split())
+
     def click(self, text):
-        (element,) = self.call("element", using="link text", value=text).values()
+        (element,) = self.call("element", using="partial link text", value=text).values()
         self.call(f"element/{element}/click")
+
+    def search(self, words):
+        (element,) = self.call("element", using="css selector", value="[type=search]").values()
+        self.call(f"element/{element}/value", text=words + ENTER)
+
+    def on_first_screen(self, selector):
+        return self.value(f"document.querySelector(`{selector}`).getBoundingClientRect().bottom") < HEIGHT
 
     def complaints(self):
         """Since the last call: requests that failed, and what the content security policy stopped."""

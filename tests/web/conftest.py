@@ -2,6 +2,13 @@ import pytest
 
 from tests import kit
 from tests.web import fleet
+from tests.web.browser import chromium
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("chromium")) as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")

@@ -18,15 +18,15 @@ from tests import kit
 NOW = kit.at("2025-12-21 22:00")
 SERVICE = '[service]\nlisten = "127.0.0.1:0"\n'
 SLOT = '[[slots]]\nname = "evening"\nat = "21:00"\ndays_ahead = [1]\n'
-SVALBARD = config.Site(latitude=78.2, longitude=15.6, timezone="Arctic/Longyearbyen")
+SVALBARD = config.Site(latitude=78.2, longitude=15.6, altitude_m=0, timezone="Arctic/Longyearbyen")
 MARKUP = "<b>&amp;"  # In the name of a file that is missing.
 LONG_NAME = "new-" + "x" * 60
 ALERTS = {
     "rome": set(),
-    "polar": set(),  # Field case 15. Its logger is off for the winter.
-    "stopped": {"DataStale"},  # Field case 7.
-    "drifting": {"SensorDrift"},  # Field case 13.
-    "late-clock": {"ClockError"},  # Field case 19, like the next.
+    "polar": set(),  # Its logger is off for the winter.
+    "stopped": {"DataStale"},
+    "drifting": {"SensorDrift"},
+    "late-clock": {"ClockError"},
     "mirrored": {"ClockError"},
     "snowed-in": {"DaysFlagged"},
     "decayed": {"WorseThanPersistence"},
@@ -68,7 +68,11 @@ def built(parent):
     _write_tables(install)
     guided = 'guidance = { kind = "table", path = "%s.csv" }\n'
     plant = "plant = { arrays = [{ kwp = 1000, tilt = 30, azimuth = 180 }] }"
-    more = {"rome": guided % "guidance" + plant, LONG_NAME: guided % MARKUP}
+    more = {
+        "rome": guided % "guidance" + plant,
+        "drifting": 'name = "San Giovanni in Perù"',
+        LONG_NAME: guided % MARKUP + f'name = "{MARKUP}"',
+    }
     sites = {"polar": SVALBARD, "mirrored": _near_greenwich(-5)}
     stations = {
         name: kit.station_toml(name, sites.get(name, kit.ROME), more.get(name, "")) for name in ALERTS

@@ -39,7 +39,6 @@ def test_a_feed_without_a_value_has_no_age(first_day):
         ("from=2025-12-10&to=2025-12-11", (10, 11)),
         ("to=2025-12-10", (9, 10)),
         ("from=2025-12-22&slot=evening&days_ahead=1", (22,)),
-        ("slot=morning", ()),
         ("days_ahead=0", ()),
     ],
 )
@@ -48,8 +47,23 @@ def test_past_forecasts_are_the_published_files(site, query, days):
     assert site.json(f"stations/rome/forecasts?{query}")["forecasts"] == files
 
 
+def test_a_slot_that_has_left_the_configuration_keeps_its_forecasts(own_site):
+    own_site.install.configure(fleet.SERVICE, fleet.SLOT.replace("evening", "night"), kit.station_toml())
+    own_site.reload()
+    found = [
+        own_site.json(f"stations/rome/forecasts?slot={slot}")["forecasts"] for slot in ("evening", "night")
+    ]
+    assert list(map(len, found)) == [9, 0]
+
+
+def test_a_forecasts_csv_is_the_published_file(site):
+    name = "2025-12-22-evening-d1.csv"
+    reply = site.get(f"api/v1/stations/rome/forecasts/{name}")
+    assert reply.text == (site.install.state / "forecasts/rome" / name).read_text()
+
+
 def test_too_many_forecasts_are_refused_not_cut(site, monkeypatch):
-    monkeypatch.setattr("clearcast.web.api._MOST", 3)
+    monkeypatch.setattr("clearcast.web.api.forecasts.MOST_MESSAGES", 3)
     assert site.get("api/v1/stations/rome/forecasts").status_code == 400
 
 
@@ -105,6 +119,12 @@ def test_events_begin_at_a_time(site, since, count):
         ("events?after=unknown", 404, "since"),
         ("events?since=2025-12-21T00:00:00", 400, "timezone"),
         ("events?since=0001-01-01T00:00:00%2B05:00", 400, "since:"),
+        ("events?since=2025", 400, "since:"),
+        ("events?since=", 400, "since:"),
+        ("events?since=yesterday&after=rome_2025-12-22_evening_d1", 400, "since:"),
+        ("stations/rome/forecasts?slot=evenning", 400, "choose one of evening"),
+        ("stations/rome/forecasts?slot=", 400, "slot:"),
+        ("stations/rome/forecasts/2025-12-22-noon-d1.csv", 404, "DATE-SLOT-dN"),
         ("events?limit=0", 400, "limit:"),
         ("nothing", 404, "not found"),
     ],

@@ -10,7 +10,7 @@ import typer
 from clearcast.cli.common import DEFAULT_CONFIG, ConfigFile, load_config, pick_station, reporting
 
 if TYPE_CHECKING:
-    from clearcast.store.overview import Overview, Score, StationState
+    from clearcast.store.states import ClassScore as Score, Overview, StationState
 
 _LISTED = 20
 _FEW = 5  # Up to this many stations are shown with every window.
@@ -24,12 +24,12 @@ def status(
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Show the latest forecasts, freshness, CR against persistence and pending deliveries."""
-    from clearcast.store.overview import reading, survey
+    from clearcast.store.overview import snapshot, take_overview
 
     settings = load_config(config)
     chosen = [pick_station(settings, name) for name in dict.fromkeys(stations)] if stations else None
-    with reporting(settings), reading(settings) as db:
-        overview = survey(db, settings, time.time(), chosen)
+    with reporting(settings), snapshot(settings) as db:
+        overview = take_overview(db, settings, time.time(), chosen)
     typer.echo("\n".join(describe(overview, everything or bool(chosen), every_score=bool(chosen))))
 
 

@@ -16,108 +16,48 @@ from zoneinfo import ZoneInfo
 from clearcast.config import Config, Station
 from clearcast.config.slots import LAST_ISSUE
 from clearcast.store.connection import Db, connect
+from clearcast.store.states import (
+    ClassScore,
+    FeedState,
+    JobState,
+    LeadKey,
+    Overview,
+    StationState,
+    StoredFinding,
+    Undelivered,
+    WebhookState,
+)
 
-Lead = tuple[str, int]  # A slot's name, and days ahead.
 _BATCH = 500
 _DAY = timedelta(days=1)
 
 
-class Score(NamedTuple):
-    """A row of `scores`: each model's figure is the number of days on which it was wrong."""
-
-    slot: str
-    days_ahead: int
-    classes: int
-    window_days: int
-    days: int = 0
-    published: int = 0
-    hmm: int = 0
-    persistence: int = 0
-    climatology: int = 0
-    guidance: int | None = None
-    only_published: int = 0
-    only_persistence: int = 0
-
-    def rate(self, model: str) -> float | None:
-        wrong: int | None = getattr(self, model)
-        return wrong / self.days if self.days and wrong is not None else None
-
-
-class Feed(NamedTuple):
-    kind: str
-    age_s: float  # Beyond the source's delay and the end of polar night. Infinite if nothing has come yet.
-    error: str | None
-    failures_in_a_row: int
-    failures: int
-    bad_rows: int
-    refused_days: int
-
-
-@dataclass(frozen=True, slots=True)
-class StationState:
-    id: str
-    forecast: dict[str, Any] | None  # As in latest.json, without the profile.
-    feeds: list[Feed]
-    scores: list[Score]  # In the order of the configuration's slots; none for a slot without scored days.
-    leads: list[Lead]
-    polar_night: bool
-    last_good_date: str | None
-    last_index: float | None
-    unclassified_days: int  # Days in a row that should have had a class by now.
-    clock_error_min: float | None
-    sensor_gain: float | None
-    model_age_s: float | None
-    overdue_s: float
-    misses: int
-    miss_age_s: float | None
-
-    def score(self, classes: int, window_days: int, lead: Lead | None = None) -> Score:
-        """By default of the first slot."""
-        key = (*(lead or next(iter(self.leads), ("", 0))), classes, window_days)
-        return next((score for score in self.scores if score[:4] == key), None) or Score(*key)
-
-
-class WebhookState(NamedTuple):
-    id: str
-    pending: int
-    waiting_s: float  # Of the oldest pending delivery.
-    gone: bool
-    error: str | None
-    delivered: int
-    failures: int
-    dropped: int
-
-
-class JobState(NamedTuple):
-    name: str
-    success_at: float | None
-    failures: int
-
-
-@dataclass(frozen=True)
-class Overview:
-    at: float
-    stations: list[StationState]
-    webhooks: list[WebhookState]
-    jobs: list[JobState]
-    backup_age_s: float | None  # None when backups are off.
-
-
 @contextmanager
-def reading(config: Config) -> Iterator[Db]:
+def snapshot(config: Config) -> Iterator[Db]:
     """A read-only connection on which all queries see the same moment."""
     with closing(connect(config.service.state_dir)) as db:
         db.execute("BEGIN")
         yield db
 
 
-def survey(db: Db, config: Config, now: float, stations: Sequence[Station] | None = None) -> Overview:
+def data_version(db: Db) -> int:
+    """It changes when another connection commits."""
+    return int(db.execute("PRAGMA data_version").fetchone()[0])
+
+
+def take_overview(db: Db, config: Config, now: float, stations: Sequence[Station] | None = None) -> Overview:
     chosen, states = config.stations if stations is None else stations, []
+    undelivered: dict[str, list[Undelivered]] = {}
+    for name, *rest in db.execute(_UNDELIVERED, {"now": now}):
+        undelivered.setdefault(name, []).append(Undelivered(*rest))
     for first in range(0, len(chosen), _BATCH):
         batch = chosen[first : first + _BATCH]
         values = {"ids": json.dumps([station.id for station in batch]), "now": now}
         rows = {row["id"]: row for row in json.loads(db.execute(_STATIONS, values).fetchone()[0])}
-        states += [_state(config, station, rows[station.id], now) for station in batch]
+        states += [
+            _state(config, station, rows[station.id], now, undelivered.get(station.id, []))
+            for station in batch
+        ]
     webhooks = [
         WebhookState(hook.id, *db.execute(_WEBHOOK, {"id": hook.id, "now": now}).fetchone())
         for hook in config.webhooks
@@ -142,6 +82,9 @@ SELECT json_group_array(json_object(
         SELECT max(date) FROM forecasts WHERE station = name AND status = 'no_sun'
         AND date BETWEEN date(:now, 'unixepoch', '-30 days') AND date(:now, 'unixepoch', '+2 days')),
     'trained_at', (SELECT trained_at FROM models WHERE station = name),
+    'training_days', (SELECT days FROM models WHERE station = name),
+    'classes_by_date', json((SELECT json_group_object(date, json_array(published_2, published_3)) FROM (
+        SELECT date, published_2, published_3, max(issued_at) FROM forecasts WHERE station = name AND date >= recent GROUP BY date))),
     'misses', (SELECT count(*) FROM misses WHERE station = name),
     'missed_at', (SELECT max(noticed_at) FROM misses WHERE station = name AND noticed_at <= :now + 60),
     'handled', (
@@ -157,13 +100,20 @@ SELECT json_group_array(json_object(
                 AND issued_at <= :now + 86400 ORDER BY date DESC LIMIT 1)
             ORDER BY issued_at DESC, date, slot_at DESC LIMIT 1))),
     'feeds', json((
-        SELECT json_group_array(json_array(kind, newest_at, {", ".join(Feed._fields[2:])}))
+        SELECT json_group_array(json_array(kind, newest_at, {"tried_at, NULL, error, failures_in_a_row, failures, bad_rows, refused_days"}))
         FROM feeds WHERE station = name)),
     'scores', json((
-        SELECT json_group_array(json_array({", ".join(Score._fields)})) FROM scores WHERE station = name))
+        SELECT json_group_array(json_array({", ".join(ClassScore._fields)})) FROM scores WHERE station = name))
 ))
 FROM (SELECT value AS name, date(:now, 'unixepoch', '-3 days') AS recent FROM json_each(:ids))
 LEFT JOIN stations ON stations.id = name"""
+
+_UNDELIVERED = """
+SELECT station, webhook, state, count(*), max(:now - min(queued_at), 0), gone FROM (
+    SELECT * FROM deliveries WHERE state = 'pending'
+    UNION ALL
+    SELECT * FROM deliveries WHERE state = 'dropped' AND expires_at BETWEEN :now - 86400 AND :now
+) JOIN webhooks ON webhooks.id = webhook GROUP BY station, webhook, state"""
 
 _WEBHOOK = """
 SELECT pending, max(:now - coalesce(oldest, :now), 0), coalesce(gone, 0), error,
@@ -174,9 +124,11 @@ FROM (
 ) LEFT JOIN webhooks ON id = :id"""
 
 
-def _state(config: Config, station: Station, row: dict[str, Any], now: float) -> StationState:
+def _state(
+    config: Config, station: Station, row: dict[str, Any], now: float, undelivered: list[Undelivered]
+) -> StationState:
     zone, delay_s = station.timezone, station.source.delay_hours * 3600
-    leads = [(slot.name, days) for slot in config.slots_of(station) for days in slot.days_ahead]
+    leads = [LeadKey(slot.name, days) for slot in config.slots_of(station) for days in slot.days_ahead]
     # The forecasts say which days have no sun. Before a station's first one, geometry does.
     day = today(zone, now)
     dark = max(row["dark_date"] or "", str(day) if sunless(station.latitude, day) else "")
@@ -184,18 +136,53 @@ def _state(config: Config, station: Station, row: dict[str, Any], now: float) ->
 
     feeds, stored = [], {kind: rest for kind, *rest in row["feeds"]}
     for kind in ("source", "guidance") if station.guidance else ("source",):
-        newest_at, *counts = stored.get(kind, (None, None, 0, 0, 0, 0))
+        newest_at, tried_at, *counts = stored.get(kind, (None, None))
         since = max(filter(None, (newest_at, sunrise_at)), default=None)
-        feeds.append(Feed(kind, _age(now - delay_s * (kind == "source"), since), *counts))
+        feeds.append(
+            FeedState(
+                kind,
+                getattr(getattr(station, kind), "path", None),
+                _age(now - delay_s * (kind == "source"), since),
+                _age(now, tried_at),
+                *counts,
+            )
+        )
 
     settled = max(filter(None, (row["settled_date"], dark)), default=None)
     first_open = date.fromisoformat(settled) + _DAY if settled else None
     first_open = first_open or (row["first_date"] and date.fromisoformat(row["first_date"]))
     return StationState(
         id=station.id,
+        name=station.name,
+        timezone=zone,
+        today=day,
+        due_at=min(
+            (
+                at
+                for slot in config.slots_of(station)
+                for n in (0, 1)
+                if (at := moment(slot.timezone or zone, day + n * _DAY, slot.at)) > now
+            ),
+            default=None,
+        ),
+        undelivered=undelivered,
+        findings=[
+            StoredFinding(
+                "check_stamp_timezone",
+                None,
+                "The readings' noon is far from solar noon; check stamp_timezone",
+            )
+        ]
+        * (abs(row["clock_error_min"] or 0) > 20)
+        + [StoredFinding("sensor_drift", None, "Clear days read lower than before; clean the sensor")]
+        * ((row["sensor_gain"] or 1) < 0.92),
+        classes_by_date=row["classes_by_date"],
+        training_days=row["training_days"] or 0,
         forecast=row["forecast"],
         feeds=feeds,
-        scores=[Score._make(score) for lead in leads for score in row["scores"] if tuple(score[:2]) == lead],
+        scores=[
+            ClassScore._make(score) for lead in leads for score in row["scores"] if tuple(score[:2]) == lead
+        ],
         leads=leads,
         polar_night=bool(sunrise_at and now < sunrise_at),
         last_good_date=row["last_good_date"],

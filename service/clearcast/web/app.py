@@ -1,21 +1,17 @@
-"""The application: who may ask, /metrics and /healthz, and how faults are told."""
+"""The application: its addresses, /metrics and /healthz, and how faults are told."""
 
-import hmac
 import sqlite3
-from ipaddress import ip_address
-from urllib.parse import urlsplit
 
-from flask import Flask, Response, abort, jsonify, make_response, render_template, request
+from flask import Flask, Response, jsonify, make_response, render_template, request
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from werkzeug.datastructures import WWWAuthenticate
-from werkzeug.exceptions import HTTPException, ServiceUnavailable, Unauthorized
+from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
-from clearcast.config import Config, ConfigError, read_secret
 from clearcast.store.connection import StoreError, explain
-from clearcast.store.overview import reading, survey
+from clearcast.store.overview import take_overview
 from clearcast.web import api, pages
-from clearcast.web.metrics import Exposition, unzipped
-from clearcast.web.site import Site
+from clearcast.web.access import Gate
+from clearcast.web.backend import Backend
+from clearcast.web.metrics.exposition import Exporter, unzipped
 
 _FAULTS = (sqlite3.Error, StoreError, OSError)
 _HEADERS = {
@@ -27,33 +23,34 @@ _HEADERS = {
 }
 
 
-def make_app(site: Site) -> Flask:
+def make_app(backend: Backend) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    app.before_request(_Gate(site).check)
-    api.add_to(app, site)
-    pages.add_to(app, site)
+    app.before_request(Gate(backend.config).check)
+    api.add_to(app, backend)
+    pages.add_to(app, backend)
+    exporter = Exporter()
 
     @app.get("/metrics")
     def metrics() -> Response:
-        parts = site.renders.get(Exposition).gzipped(site.now(), site.problems())
+        parts = backend.cache.get(exporter.render).gzipped(backend.now(), backend.job_problems())
         zipped = request.accept_encodings["gzip"] > 0
         headers = {"Vary": "Accept-Encoding"} | ({"Content-Encoding": "gzip"} if zipped else {})
         return Response(parts if zipped else unzipped(parts), 200, headers, None, CONTENT_TYPE_PLAIN_0_0_4)
 
     @app.get("/healthz")
     def healthz() -> Response:
-        config, problems = site.config(), site.problems()
+        config, problems = backend.config(), backend.job_problems()
         try:
-            with reading(config) as db:
-                survey(db, config, site.now(), stations=())
+            with backend.snapshot() as db:
+                take_overview(db, config, backend.now(), stations=())
         except _FAULTS as fault:
             problems = [*problems, explain(fault, config.service.state_dir)]
         body = {"status": "failing" if problems else "ok", "problems": problems}
         return make_response(body, 503 if problems else 200)
 
     def unavailable(fault: Exception) -> Response:
-        cause = explain(fault, site.config().service.state_dir)
+        cause = explain(fault, backend.config().service.state_dir)
         return _refusal(ServiceUnavailable(f"The database cannot be read: {cause}."))
 
     for fault in _FAULTS:
@@ -69,53 +66,12 @@ def make_app(site: Site) -> Flask:
 
 
 def _refusal(error: HTTPException) -> Response:
-    if request.accept_mimetypes.best == "text/html" and not request.path.startswith("/api/"):
+    """A page for a browser, and JSON for the API and for programs, which accept anything."""
+    preferred = request.accept_mimetypes.best_match(["application/json", "text/html"])
+    if preferred == "text/html" and not request.path.startswith("/api/"):
         response = make_response(render_template("error.html", error=error))
     else:
         response = jsonify(error=error.description)
     response.status_code = error.code or 500
     response.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
     return response
-
-
-class _Gate:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._read: tuple[Config, str | None] | None = None
-        self._token()
-
-    def _token(self) -> str | None:
-        """Read again after each reload."""
-        config = self._site.config()
-        if not self._read or self._read[0] is not config:
-            service = config.service
-            self._read = config, read_secret("service.token", service.token_env, service.token_file)
-        return self._read[1]
-
-    def check(self) -> None:
-        try:
-            token = self._token()
-        except ConfigError:
-            abort(503, "The token cannot be read; check service.token_file, and reload.")
-        if token is None:
-            # Else any web page could read this server, through a name of its own that points here.
-            if not _literal(request.headers.get("Host", "localhost")):
-                abort(403, "Ask for localhost or an IP address, or set service.token_env or token_file.")
-            return
-        # Werkzeug would take a bearer token with `=` inside for a list of parameters.
-        scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            offered = (request.authorization and request.authorization.password) or ""
-        if not hmac.compare_digest(offered.encode(), token.encode()):
-            raise Unauthorized(
-                "Send the token as `Authorization: Bearer TOKEN`, or as the password with any user name.",
-                www_authenticate=WWWAuthenticate("basic", {"realm": "Clearcast", "charset": "UTF-8"}),
-            )
-
-
-def _literal(host: str) -> bool:
-    try:
-        name = urlsplit(f"//{host}").hostname or ""
-        return name == "localhost" or bool(ip_address(name))
-    except ValueError:
-        return False

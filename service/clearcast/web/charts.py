@@ -1,128 +1,110 @@
-"""The numbers behind the page's pictures, which the templates draw as inline SVG and a grid."""
+"""The geometry of the pages' charts, which the templates draw as inline SVG."""
 
-from calendar import Calendar
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime
 from itertools import groupby
 from math import ceil, floor, log10
-from typing import Any
-from zoneinfo import ZoneInfo
 
-Tick = tuple[float, str]  # A position in percent, and its label.
-Point = tuple[float, float | None]
+from clearcast.store.track_record import DayOutcome
+from clearcast.web.profiles import ProfileRow
+
+BOX = 100  # Positions are percentages of the chart's width and height.
+MOST_Y_STEPS, MOST_X_LABELS = 5, 6
+HOURS_BETWEEN_LABELS = 3
+FEWEST_ROLLING_DAYS = 10  # With fewer in a window, its rate jumps by over ten points a day.
+LOWEST_RATE_AXIS = 0.2  # Else one wrong day in a good record would fill the chart.
+ROLLING_DAYS_SHOWN = 365
+
+Tick = tuple[float, str]  # A position, and its label.
+Point = tuple[float, float | None]  # A position, and a value.
 
 
 @dataclass(frozen=True)
 class Chart:
-    """Paths in a box of 100 by 100, each under its CSS class."""
-
-    paths: dict[str, str]
+    paths: dict[str, str]  # By CSS class.
     x_ticks: list[Tick]
     y_ticks: list[Tick]
+    now_x: float | None = None
 
 
-@dataclass(frozen=True)
-class Day:
-    date: date
-    index: float | None = None
-    observed: int | None = None
-    flag: str = ""
-    published: int | None = None
-    right: int | None = None  # 1 or 0, by the thresholds that the forecast was issued with.
-    persistence_right: int | None = None
-    missed: bool = False
+def profile_chart(rows: Sequence[ProfileRow], now: datetime, at_least: float = 0) -> Chart | None:
+    """P50 in its P10 to P90 band, the newest update, and what was measured.
 
-
-def profile(intervals: list[dict[str, Any]], key: str, zone: str) -> Chart | None:
-    """The sunlit intervals' P50 inside their P10 to P90 band."""
-    lit = [n for n, interval in enumerate(intervals) if interval[key]["p90"] > 0]
-    if not lit:
+    The axis reaches `at_least`, so that days can be drawn to one scale.
+    """
+    if not rows:
         return None
-    shown = intervals[max(lit[0] - 1, 0) : lit[-1] + 2]
-    edges = [datetime.fromisoformat(text) for text in (*(i["start"] for i in shown), shown[-1]["end"])]
-    xs = [100 * (edge - edges[0]) / (edges[-1] - edges[0]) for edge in edges]
-    top, y_ticks = _axis(max(interval[key]["p90"] for interval in shown), "{:,g}")
+    first, last = rows[0].start.timestamp(), rows[-1].end.timestamp()
+    top, y_ticks = _axis(max(at_least, *(row.highest for row in rows)), "{:,.12g}")
 
-    def points(level: str) -> list[Point]:
-        return [((xs[n] + xs[n + 1]) / 2, i[key][level] / top) for n, i in enumerate(shown)]
+    def x(moment: datetime) -> float:
+        return BOX * (moment.timestamp() - first) / (last - first)
 
-    times = (edge.astimezone(ZoneInfo(zone)) for edge in edges)
+    def points(values: Iterable[float | None]) -> list[Point]:
+        return [((x(row.start) + x(row.end)) / 2, value) for row, value in zip(rows, values, strict=True)]
+
+    low, middle, high = (points(row.forecast.get(level) for row in rows) for level in ("p10", "p50", "p90"))
+    paths = {
+        "band": _path(high + low[::-1], top),
+        "published": _path(middle, top),
+        "update": _path(points(row.update.get("p50") for row in rows), top),
+        "measured": _path(points(row.measured for row in rows), top),
+    }
+    labelled = (row.start for row in rows if row.start.hour % HOURS_BETWEEN_LABELS == row.start.minute == 0)
     return Chart(
-        {"band": _path(points("p90") + points("p10")[::-1]) + "Z", "published": _path(points("p50"))},
-        [(x, f"{t:%H:%M}") for x, t in zip(xs, times, strict=True) if t.hour % 3 == t.minute == 0],
+        {name: path for name, path in paths.items() if path},
+        [(x(start), f"{start:%H:%M}") for start in labelled],
         y_ticks,
+        x(now) if 0 < x(now) < BOX else None,
     )
 
 
-def rolling(days: Sequence[Day], window_days: int, shown_days: int = 365) -> Chart | None:
-    """The CR of each window that ends on one of the last days, where it has at least ten scored days."""
-    scored = [day.persistence_right is not None for day in days]
-    wrong = {
-        "persistence": [day.persistence_right == 0 for day in days],
-        "published": [counts and not day.right for day, counts in zip(days, scored, strict=True)],
-    }
-    spans = [slice(max(end - window_days, 0), end) for end in range(1, len(days) + 1)][-shown_days:]
-    counts = [sum(scored[span]) for span in spans]
-    drawn = [n for n, count in enumerate(counts) if count >= 10]
+def rolling_chart(days: Sequence[DayOutcome], window_days: int) -> Chart | None:
+    """The confusion rate of each window that ends on one of the last days."""
+    ends = range(1, len(days) + 1)[-ROLLING_DAYS_SHOWN:]
+    rates = {days[end - 1].date: _confusion_rates(days[max(end - window_days, 0) : end]) for end in ends}
+    drawn = [day for day, by_model in rates.items() if by_model]
     if len(drawn) < 2:
         return None
-    spans, counts = spans[drawn[0] :], counts[drawn[0] :]
-    rates = {
-        model: [sum(flags[span]) / n if n >= 10 else None for span, n in zip(spans, counts, strict=True)]
-        for model, flags in wrong.items()
-    }
-    top, y_ticks = _axis(max(0.2, *(rate or 0 for line in rates.values() for rate in line)), "{:.0%}")
-    xs = [100 * n / (len(spans) - 1) for n in range(len(spans))]
-    dated = [(x, days[span.stop - 1].date) for x, span in zip(xs, spans, strict=True)]
-    months = [(x, f"{day:%b}") for x, day in dated if day.day == 1]
-    weeks = [(x, f"{day.day} {day:%b}") for x, day in dated[:: ceil(len(dated) / 5)]]
+    shown = [day for day in rates if day >= drawn[0]]
+    xs = {day: BOX * number / (len(shown) - 1) for number, day in enumerate(shown)}
+    top, y_ticks = _axis(max(LOWEST_RATE_AXIS, *(max(rates[day].values()) for day in drawn)), "{:.0%}")
+    months = [(xs[day], f"{day:%b}") for day in shown if day.day == 1]
+    x_ticks = months if len(months) > 2 else [(xs[day], f"{day.day} {day:%b}") for day in shown]
     return Chart(
         {
-            model: _path((x, rate and rate / top) for x, rate in zip(xs, line, strict=True))
-            for model, line in rates.items()
+            model: _path([(xs[day], rates[day].get(model)) for day in shown], top)
+            for model in ("persistence", "published")
         },
-        months[:: ceil(len(months) / 7)] if len(months) > 2 else weeks,
+        x_ticks[:: ceil(len(x_ticks) / MOST_X_LABELS)],
         y_ticks,
     )
 
 
-def calendar(days: Sequence[Day], most_months: int = 12) -> list[tuple[date, list[Day | None]]]:
-    """Each month's first day and its cells from Monday on, since the station began but at least three."""
-    by_date = {day.date: day for day in days}
-    months = [month for month, _ in groupby(day.date.replace(day=1) for day in days)][-most_months:]
-    first = next((day.date for day in days if day.published or day.flag != "unknown"), days[-1].date).replace(
-        day=1
-    )
-    return [
-        (
-            month,
-            [
-                by_date.get(when, Day(when, flag="future")) if when.month == month.month else None
-                for when in Calendar().itermonthdates(month.year, month.month)
-            ],
-        )
-        for month in months
-        if month >= min(first, months[-3])
-    ]
-
-
-def dates(first: date, last: date) -> Iterable[date]:
-    return (first + timedelta(days=n) for n in range((last - first).days + 1))
+def _confusion_rates(window: Sequence[DayOutcome]) -> dict[str, float]:
+    scored = [day for day in window if day.observed and day.published and day.persistence]
+    if len(scored) < FEWEST_ROLLING_DAYS:
+        return {}
+    return {
+        "published": sum(day.published != day.observed for day in scored) / len(scored),
+        "persistence": sum(day.persistence != day.observed for day in scored) / len(scored),
+    }
 
 
 def _axis(highest: float, label: str) -> tuple[float, list[Tick]]:
-    """A round top, reached in at most five round steps."""
-    unit = 10 ** floor(log10(highest / 5))
-    step = next(n * unit for n in (1, 2, 5, 10) if 5 * n * unit >= highest * 0.9999)
-    count = ceil(highest / step * 0.9999)
-    return count * step, [(100 - 100 * n / count, label.format(n * step)) for n in range(count + 1)]
+    """A round top, reached in a few round steps."""
+    unit = 10 ** floor(log10(highest / MOST_Y_STEPS))
+    # Rounded, or 0.6 / 0.2 could come out a hair over three steps.
+    counts = {multiple * unit: ceil(round(highest / (multiple * unit), 6)) for multiple in (1, 2, 5, 10)}
+    step, count = next((step, count) for step, count in counts.items() if count <= MOST_Y_STEPS)
+    return count * step, [(BOX - BOX * n / count, label.format(n * step)) for n in range(count + 1)]
 
 
-def _path(points: Iterable[Point]) -> str:
-    """Heights run from 0 to 1. The pen lifts over a missing one."""
+def _path(points: Iterable[Point], top: float) -> str:
+    """The pen lifts over a missing value. The last `h0` makes a dot of a lone one."""
     return "".join(
-        "M" + " ".join(f"{x:.2f},{100 - 100 * (y or 0):.2f}" for x, y in run)
+        "M" + " ".join(f"{x:.2f},{BOX - BOX * max(value or 0, 0) / top:.2f}" for x, value in run) + "h0"
         for present, run in groupby(points, lambda point: point[1] is not None)
         if present
     )

@@ -12,10 +12,10 @@ from waitress.server import create_server
 
 from clearcast.config import Config, ConfigError
 from clearcast.web.app import make_app
-from clearcast.web.renders import Renders
-from clearcast.web.site import Site
+from clearcast.web.backend import Backend
+from clearcast.web.cache import OverviewCache
 
-_BUFFER = 1 << 22
+_BUFFER = 1 << 22  # Bytes of a reply that may wait for a slow reader before its handler pauses.
 
 
 @contextmanager
@@ -24,10 +24,10 @@ def serving(
 ) -> Iterator[str]:
     """Serves in the background, and yields the address. `problems()` is empty while all is well."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request has to wait.
-    with _listen(config()) as listener, closing(Renders(config, now)) as renders:
+    with _listen(config()) as listener, closing(OverviewCache(config, now)) as cache:
         channels: dict[int, Any] = {}
         server: Any = create_server(
-            make_app(Site(config, now, problems, renders)),
+            make_app(Backend(config, now, problems, cache)),
             channels,
             sockets=[listener],
             ident="clearcast",

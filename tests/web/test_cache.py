@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from clearcast.web import renders
+from clearcast.web import cache
 from tests.faults.rig import until
 
 
@@ -21,9 +21,9 @@ class Slow:
 
 @pytest.fixture
 def kept(own_site):
-    """Renders that hold one result already."""
+    """A cache that holds one result already."""
     slow = Slow()
-    with closing(renders.Renders(lambda: own_site.config, lambda: own_site.now)) as maker:
+    with closing(cache.OverviewCache(lambda: own_site.config, lambda: own_site.now)) as maker:
         slow.gate.set()
         maker.get(slow)
         slow.gate.clear()
@@ -37,7 +37,7 @@ def test_nothing_is_made_again_while_nothing_changes(own_site, kept):
 
 
 def test_a_large_fleet_gets_the_last_result_while_one_new_one_is_made(own_site, kept, monkeypatch):
-    monkeypatch.setattr(renders, "SMALL_FLEET", 0)
+    monkeypatch.setattr(cache, "SMALL_FLEET", 0)
     maker, slow = kept
     own_site.now += 60
     assert [maker.get(slow) for _ in range(3)] == [own_site.now - 60] * 3
@@ -46,9 +46,9 @@ def test_a_large_fleet_gets_the_last_result_while_one_new_one_is_made(own_site, 
     assert slow.calls == 2
 
 
-@pytest.mark.parametrize(("small_fleet", "step_s"), [(100, 60), (0, renders.OLDEST_S), (0, -60)])
+@pytest.mark.parametrize(("small_fleet", "step_s"), [(100, 60), (0, cache.OLDEST_S), (0, -60)])
 def test_otherwise_a_request_waits_for_the_new_result(own_site, kept, monkeypatch, small_fleet, step_s):
-    monkeypatch.setattr(renders, "SMALL_FLEET", small_fleet)
+    monkeypatch.setattr(cache, "SMALL_FLEET", small_fleet)
     maker, slow = kept
     own_site.now += step_s
     threading.Timer(0.15, slow.gate.set).start()

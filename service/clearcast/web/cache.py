@@ -1,4 +1,4 @@
-"""Results that take a while to make for a large fleet, kept until the database changes."""
+"""What is made from the whole fleet's overview, which takes a while: kept until the database changes."""
 
 import threading
 from collections.abc import Callable
@@ -8,7 +8,8 @@ from typing import TypeVar, cast
 
 from clearcast.config import Config
 from clearcast.store.connection import Db, connect
-from clearcast.store.overview import Overview, reading, survey
+from clearcast.store.overview import data_version, snapshot, take_overview
+from clearcast.store.states import Overview
 
 Result = TypeVar("Result")
 FRESH_S = 10  # Ages move with the clock, also while the database stands still.
@@ -27,7 +28,7 @@ class _Kept:
         return self.config is config and 0 <= now - self.at < oldest_s
 
 
-class Renders:
+class OverviewCache:
     """One thread makes them all, which bounds the memory and the time that requests can take from the jobs.
 
     For a large fleet, a request starts a new result and gets the last one meanwhile.
@@ -61,11 +62,12 @@ class Renders:
         config, now, kept = self._config(), self._now(), self._kept.get(render)
         try:
             # The watcher would not notice that its file has gone; a new connection does.
-            with reading(config) as db:
+            with snapshot(config) as db:
                 self._watcher = self._watcher or connect(config.service.state_dir)
-                version = self._watcher.execute("PRAGMA data_version").fetchone()[0]
+                version = data_version(self._watcher)
                 if not (kept and kept.serves(config, now, FRESH_S) and kept.version == version):
-                    kept = self._kept[render] = _Kept(config, version, now, render(survey(db, config, now)))
+                    result = render(take_overview(db, config, now))
+                    kept = self._kept[render] = _Kept(config, version, now, result)
         except BaseException:
             self._forget()  # Nothing from before a fault is served after it.
             raise

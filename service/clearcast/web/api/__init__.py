@@ -1,0 +1,11 @@
+"""The JSON API. docs/api.md describes it."""
+
+from flask import Flask
+
+from clearcast.web.api import forecasts, service, stations
+from clearcast.web.backend import Backend
+
+
+def add_to(app: Flask, backend: Backend) -> None:
+    for module in (stations, forecasts, service):
+        app.register_blueprint(module.blueprint(backend), url_prefix="/api/v1")

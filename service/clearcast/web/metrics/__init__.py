@@ -1,0 +1,1 @@
+"""/metrics. docs/monitoring.md lists each one."""
