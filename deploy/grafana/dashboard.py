@@ -16,7 +16,10 @@ Columns = dict[str, tuple[str, Settings]]  # Each one's query and look.
 
 SOURCE = model.DataSourceRef("prometheus", "${datasource}")
 SCORE = 'slot="$slot",days_ahead="$days_ahead",classes="$classes",window="$window"'
+POWER_SCORE = 'slot="$slot",days_ahead="$days_ahead",window="$window"'
 STATION = 'station="$station"'
+PLANT = 'station="$plant"'  # Or a portfolio.
+JOULES_PER_WH = 3600
 FIRING = 'ALERTS{alertname=~"Clearcast.+",alertstate="firing"}'
 LABELS = {2: ("cloudy", "clear"), 3: ("cloudy", "mixed", "clear")}
 COLOURS = {
@@ -25,9 +28,17 @@ COLOURS = {
     "clear": "#f7c04a",
     "published": "#3d8fd6",
     "persistence": "#8793a0",
+    "measured": "#e8842c",
+    "P50": "#3d8fd6",
+    "P10": "#9cc3e6",
+    "P90": "#9cc3e6",
 }
 DATE = "time:ddd D MMM"
 SHARE: Settings = {"unit": "percentunit", "decimals": 0}
+FINE_SHARE: Settings = {"unit": "percentunit", "decimals": 1}
+POWER: Settings = {"unit": "watt"}
+ENERGY: Settings = {"unit": "watth"}
+COUNT: Settings = {"decimals": 0}
 
 
 def fixed(colour: str) -> dashboard.FieldColor:
@@ -118,7 +129,7 @@ def fleet() -> list[Any]:
         "3 classes": called(3),
         "CR": (rate("published"), SHARE),
         "persistence CR": (rate("persistence"), SHARE),
-        "data age": ('clearcast_data_age_seconds{feed="source"}', {"unit": "s", "decimals": 0}),
+        "data age": ('clearcast_data_age_seconds{feed=~"source|meter"}', {"unit": "s", "decimals": 0}),
     }
     both = {name: pooled(name) for name in ("published", "persistence")}
     health = 'min(clearcast_healthy + 1 or up{job="clearcast"} == 0)'
@@ -156,11 +167,14 @@ def station() -> list[Any]:
         graph("Confusion rate over a rolling $window", 15, "percentunit", both)
         .min(0)
         .description("The share of scored days whose class was wrong. Lower is better."),
-        side_by_side.description("All are scored on the same days. Lower is better."),
-        graph("Measured index", 12, "none", own("observed_index", "last good day"))
+        side_by_side.description("Lower is better. Guidance is scored only on the days that had some."),
+        graph("Brier score, $window", 8, "none", {"{{model}}": f"clearcast_brier_score{{{SCORE},{STATION}}}"})
+        .min(0)
+        .description("The squared error of the chances: 0 at best, 2 at worst."),
+        graph("Measured index", 8, "none", own("observed_index", "last good day"))
         .min(0)
         .description("Measured over clear-sky irradiation. A day appears once it is over."),
-        graph("Forecast index", 12, "none", own("forecast_index", "{{level}}"))
+        graph("Forecast index", 8, "none", own("forecast_index", "{{level}}"))
         .min(0)
         .description("Quantiles of the latest forecast, from the moment of issue."),
         graph("Data age", 8, "s", own("data_age_seconds", "{{feed}}")).min(0),
@@ -171,6 +185,83 @@ def station() -> list[Any]:
             "Needs sub-daily readings"
         ),
     ]
+
+
+def plant() -> list[Any]:
+    def forecast(level: str) -> str:
+        return f'clearcast_forecast_power_watts{{{PLANT},level="{level}"}}'
+
+    def score(name: str, *more: str) -> str:
+        return f"clearcast_{name}{{{','.join((POWER_SCORE, PLANT, *more))}}}"
+
+    levels = {level.upper(): forecast(level) for level in ("p90", "p50", "p10")}
+    power = graph(
+        "Power against the meter",
+        24,
+        "watt",
+        levels | {"measured": f"clearcast_measured_power_watts{{{PLANT}}}"},
+    )
+    override(power, "P90", {"custom.fillBelowTo": "P10", "custom.fillOpacity": 25, "custom.lineWidth": 0})
+    override(power, "P10", {"custom.lineWidth": 0})
+    errors: Columns = {
+        "days": (score("power_scored_days"), COUNT),
+        "MAE": (score("power_mae_watts"), POWER),
+        "of capacity": (score("power_mae_capacity_ratio"), FINE_SHARE),
+        "published MAE there": (score("published_power_mae_watts"), POWER),
+        "RMSE": (score("power_rmse_watts"), POWER),
+        "bias": (score("power_bias_watts"), POWER),
+        "pinball": (score("power_pinball_watts"), POWER),
+        "inside P10 to P90": (score("power_coverage_ratio"), SHARE),
+    }
+    costs = {"{{model}}": score("imbalance_cost"), "published P50": score("p50_imbalance_cost")}
+    updates = f'clearcast_update_mae_watts{{{PLANT},window="$window",model="published"}}'
+    return [
+        power.min(0)
+        .time_from("2d")
+        .description("The newest forecast of each interval, as it stood at the time."),
+        listing("Power errors, $window", 15, "model", errors).height(8),
+        graph(
+            "MAE as a share of capacity, $window",
+            9,
+            "percentunit",
+            {"{{model}}": score("power_mae_capacity_ratio")},
+        ).min(0),
+        graph("Imbalance cost, $window", 8, "none", costs).min(0).no_value("Needs a slot with a bid"),
+        graph("MAE of updates, $window", 8, "watt", {"{{lead_minutes}} min ahead": updates})
+        .min(0)
+        .no_value("Needs a slot with every_minutes"),
+        graph(
+            "Yield, of what the weather allowed",
+            8,
+            "percentunit",
+            {"yield": f"clearcast_yield_ratio{{{PLANT}}}"},
+        )
+        .min(0)
+        .no_value("Needs a plant's meter"),
+    ]
+
+
+def portfolios() -> list[Any]:
+    def of_portfolios(expr: str) -> str:
+        return f"({expr}) and on (station) clearcast_portfolio_members"
+
+    def energy(level: str) -> tuple[str, Settings]:
+        return f'clearcast_forecast_energy_joules{{level="{level}"}} / {JOULES_PER_WH}', ENERGY
+
+    published = f'{{{POWER_SCORE},model="published"}}'
+    columns: Columns = {
+        "plants": ("clearcast_portfolio_members", COUNT),
+        "missing": ("clearcast_portfolio_missing_members", COUNT),
+        "forecast now": ('clearcast_forecast_power_watts{level="p50"}', POWER),
+        "measured now": ("clearcast_measured_power_watts", POWER),
+        "date": ("clearcast_forecast_date_timestamp_seconds * 1000", {"unit": DATE}),
+        **{level.upper(): energy(level) for level in ("p10", "p50", "p90")},
+        "MAE of capacity": (f"clearcast_power_mae_capacity_ratio{published}", FINE_SHARE),
+        "cost of the bid": (f"clearcast_imbalance_cost{published}", COUNT),
+        "cost of P50": (f"clearcast_p50_imbalance_cost{published}", COUNT),
+    }
+    own = {name: (of_portfolios(expr), look) for name, (expr, look) in columns.items()}
+    return [listing("Portfolios", 24, "station", own).height(6).no_value("–")]
 
 
 def service() -> list[Any]:
@@ -193,12 +284,12 @@ def service() -> list[Any]:
     ]
 
 
-def choice(name: str, series: str) -> dashboard.QueryVariable:
+def choice(name: str, series: str, label: str | None = None) -> dashboard.QueryVariable:
     variable = (
         dashboard.QueryVariable(name).id(name).label(name.replace("_", " ").capitalize()).datasource(SOURCE)
     )
     variable.refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED).sort(model.VariableSort.ALPHABETICAL_ASC)
-    return variable.query(f"label_values({series}, {name})")
+    return variable.query(f"label_values({series}, {label or name})")
 
 
 def one_of(name: str, values: list[str], first: str) -> dashboard.CustomVariable:
@@ -215,13 +306,21 @@ def render() -> str:
         [
             dashboard.DatasourceVariable("datasource").label("Prometheus").type("prometheus"),
             choice("station", "clearcast_polar_night"),
+            choice("plant", "clearcast_capacity_watts", "station"),
             choice("slot", f"clearcast_scored_days{{{STATION}}}"),
             choice("days_ahead", f'clearcast_scored_days{{{STATION},slot="$slot"}}'),
             one_of("classes", ["2", "3"], "2"),
             one_of("window", ["30d", "90d", "365d"], "90d"),
         ]
     )
-    for title, panels in (("Fleet", fleet()), ("Station $station", station()), ("Service", service())):
+    rows = {
+        "Fleet": fleet(),
+        "Station $station": station(),
+        "Power of $plant": plant(),
+        "Portfolios": portfolios(),
+        "Service": service(),
+    }
+    for title, panels in rows.items():
         board.with_row(dashboard.Row(title))
         for panel in panels:
             board.with_panel(panel)

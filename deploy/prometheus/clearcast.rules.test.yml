@@ -42,6 +42,7 @@ tests:
       - { series: 'clearcast_job_failures_total{name="retrain"}', values: "0+1x48" }
       - { series: 'clearcast_job_failures_total{name="verify"}', values: "0x6 1x41" }
       - { series: 'clearcast_job_failures_total{name="ingest"}', values: "0+1x48" }
+      - { series: 'clearcast_job_failures_total{name="collect"}', values: "0+1x48" }
     promql_expr_test:
       - expr: count by (name) (ALERTS{alertname="ClearcastJobFailing", alertstate="firing"})
         eval_time: 2h
@@ -170,6 +171,96 @@ tests:
         eval_time: 1h
         exp_samples:
           - { labels: '{station="early"}', value: 1 }
+          - { labels: '{station="late"}', value: 1 }
+
+  - name: ClearcastDataStale by each logger's own interval, but not for guidance or a benchmark
+    interval: 5m
+    input_series:
+      - { series: 'clearcast_data_age_seconds{station="minutes", feed="meter"}', values: "10800+300x6" }
+      - { series: 'clearcast_data_age_limit_seconds{station="minutes", feed="meter"}', values: "7650x6" }
+      - { series: 'clearcast_data_age_seconds{station="sleeps-at-night", feed="meter"}', values: "46800+300x6" }
+      - { series: 'clearcast_data_age_limit_seconds{station="sleeps-at-night", feed="meter"}', values: "82800x6" }
+      - { series: 'clearcast_data_age_seconds{station="bought", feed="benchmarks.vendor"}', values: "200000x6" }
+      - { series: 'clearcast_data_age_seconds{station="bought", feed="guidance"}', values: "200000x6" }
+    promql_expr_test:
+      - expr: count by (station) (ALERTS{alertname="ClearcastDataStale", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{station="minutes"}', value: 1 }
+
+  - name: ClearcastFilesUnwritable, but not for a write that is made up at once
+    interval: 5m
+    input_series:
+      - { series: 'clearcast_finding{station="locked", reason="unwritable_files", degrades="false"}', values: "1x2" }
+      - { series: 'clearcast_finding{station="mended", reason="unwritable_files", degrades="false"}', values: "1 stale" }
+      - { series: 'clearcast_finding{station="drifting", reason="sensor_drift", degrades="false"}', values: "1x2" }
+    promql_expr_test:
+      - expr: count by (station) (ALERTS{alertname="ClearcastFilesUnwritable", alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{station="locked"}', value: 1 }
+
+  - name: ClearcastPortfolioIncomplete while a plant is missing from the latest forecast
+    interval: 5m
+    input_series:
+      - { series: 'clearcast_portfolio_missing_members{station="lacking"}', values: "2" }
+      - { series: 'clearcast_portfolio_missing_members{station="whole"}', values: "0" }
+    promql_expr_test:
+      - expr: count by (station) (ALERTS{alertname="ClearcastPortfolioIncomplete", alertstate="firing"})
+        eval_time: 0m
+        exp_samples:
+          - { labels: '{station="lacking"}', value: 1 }
+
+  - name: ClearcastSettingsContradicted, also in polar night, but not for a clock or a mere trouble
+    interval: 5m
+    input_series:
+      - { series: 'clearcast_finding{station="mirrored", reason="check_latitude", degrades="true"}', values: "1x2" }
+      - { series: 'clearcast_polar_night{station="mirrored"}', values: "1x2" }
+      - { series: 'clearcast_finding{station="late", reason="check_stamp_timezone", degrades="true"}', values: "1x2" }
+      - { series: 'clearcast_finding{station="drifting", reason="sensor_drift", degrades="false"}', values: "1x2" }
+    promql_expr_test:
+      - expr: count by (station) (ALERTS{alertname="ClearcastSettingsContradicted", alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{station="mirrored"}', value: 1 }
+
+  - name: ClearcastDataSuspect for findings without an alert of their own
+    interval: 5m
+    input_series:
+      - { series: 'clearcast_finding{station="ahead", reason="future_stamps", degrades="false"}', values: "1x12" }
+      - { series: 'clearcast_finding{station="mirrored", reason="check_latitude", degrades="true"}', values: "1x12" }
+      - { series: 'clearcast_finding{station="drifting", reason="sensor_drift", degrades="false"}', values: "1x12" }
+      - { series: 'clearcast_finding{station="weak", reason="low_yield", degrades="false"}', values: "1x12" }
+    promql_expr_test:
+      - expr: count by (station) (ALERTS{alertname="ClearcastDataSuspect", alertstate="firing"})
+        eval_time: 1h
+        exp_samples:
+          - { labels: '{station="ahead"}', value: 1 }
+
+  - name: ClearcastLowYield, until it recovers, and not in polar night
+    interval: 5m
+    input_series:
+      - { series: 'clearcast_finding{station="weak", reason="low_yield", degrades="false"}', values: "1x12" }
+      - { series: 'clearcast_finding{station="repaired", reason="low_yield", degrades="false"}', values: "1x6 stale" }
+      - { series: 'clearcast_finding{station="polar", reason="low_yield", degrades="false"}', values: "1x12" }
+      - { series: 'clearcast_polar_night{station="polar"}', values: "1x12" }
+    promql_expr_test:
+      - expr: count by (station) (ALERTS{alertname="ClearcastLowYield", alertstate="firing"})
+        eval_time: 1h
+        exp_samples:
+          - { labels: '{station="weak"}', value: 1 }
+
+  - name: ClearcastClockError once for a finding and its figure, but not for a wrong longitude
+    interval: 5m
+    input_series:
+      - { series: 'clearcast_clock_error_seconds{station="late"}', values: "3600x12" }
+      - { series: 'clearcast_finding{station="late", reason="check_stamp_timezone", degrades="true"}', values: "1x12" }
+      - { series: 'clearcast_clock_error_seconds{station="mirrored"}', values: "2400x12" }
+      - { series: 'clearcast_finding{station="mirrored", reason="check_longitude", degrades="true"}', values: "1x12" }
+    promql_expr_test:
+      - expr: count by (station) (ALERTS{alertname="ClearcastClockError", alertstate="firing"})
+        eval_time: 1h
+        exp_samples:
           - { labels: '{station="late"}', value: 1 }
 
   - name: ClearcastRetrainingOverdue, but not within the week

@@ -15,12 +15,12 @@ groups:
         for: 10m
         labels: { severity: critical }
         annotations:
-          summary: "A job has stalled or fails as a whole; /healthz says which"
+          summary: "A job has stalled or fails as a whole, or files cannot be written; /healthz says which"
           runbook: docs/runbook.md#clearcastunhealthy
 
       # One failure has left the range before `for` is over. Feeds and webhooks have alerts of their own.
       - alert: ClearcastJobFailing
-        expr: increase(clearcast_job_failures_total{name!~"ingest|deliver"}[2h]) > 0
+        expr: increase(clearcast_job_failures_total{name!~"ingest|collect|deliver"}[2h]) > 0
         for: 3h
         labels: { severity: warning }
         annotations:
@@ -41,6 +41,21 @@ groups:
         annotations:
           summary: "{{ $labels.station }}: a forecast was missed in the last 24 hours"
           runbook: docs/runbook.md#clearcastslotmissed
+
+      - alert: ClearcastFilesUnwritable
+        expr: clearcast_finding{reason="unwritable_files"} == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.station }}: its forecast files cannot be written"
+          runbook: docs/runbook.md#clearcastfilesunwritable
+
+      - alert: ClearcastPortfolioIncomplete
+        expr: clearcast_portfolio_missing_members > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.station }}: the latest forecast had to do without {{ $value }} of its plants' own"
+          runbook: docs/runbook.md#clearcastportfolioincomplete
 
       - alert: ClearcastDeliveryFailing
         expr: clearcast_pending_delivery_age_seconds > 900 or clearcast_webhook_gone == 1
@@ -70,19 +85,25 @@ groups:
           summary: "{{ $labels.station }}: the {{ $labels.feed }} cannot be read"
           runbook: docs/runbook.md#clearcastfeedfailing
 
-      # A daily total is 24 hours old just before the next is due. The age stands still in polar night.
+      # The limit follows the logger's own interval, up to the 36 hours that daily totals get.
+      # The age stands still in polar night.
       - alert: ClearcastDataStale
-        expr: clearcast_data_age_seconds{feed="source"} > 36 * 3600
+        expr: |
+          clearcast_data_age_seconds > clearcast_data_age_limit_seconds
+          or clearcast_data_age_seconds{feed=~"source|meter"} > 36 * 3600
         for: 30m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.station }}: no measurements for over 36 hours"
+          summary: "{{ $labels.station }}: the {{ $labels.feed }} has fallen silent"
           runbook: docs/runbook.md#clearcastdatastale
 
       - alert: ClearcastDaysFlagged
         expr: |
           clearcast_unclassified_seconds >= 3 * 86400
-          unless ignoring (feed) clearcast_data_age_seconds{feed="source"} > 36 * 3600
+          unless ignoring (feed) (
+            clearcast_data_age_seconds > clearcast_data_age_limit_seconds
+            or clearcast_data_age_seconds{feed=~"source|meter"} > 36 * 3600
+          )
         for: 30m
         labels: { severity: warning }
         annotations:
@@ -102,9 +123,41 @@ groups:
           summary: "{{ $labels.station }}: forecasts lack their weather guidance"
           runbook: docs/runbook.md#clearcastguidancemissing
 
+      - alert: ClearcastSettingsContradicted
+        expr: clearcast_finding{degrades="true", reason!="check_stamp_timezone"} == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.station }}: its settings contradict its data ({{ $labels.reason }})"
+          runbook: docs/runbook.md#clearcastsettingscontradicted
+
+      - alert: ClearcastDataSuspect
+        expr: |
+          clearcast_finding{degrades="false", reason!~"unwritable_files|check_stamp_timezone|sensor_drift|low_yield"} == 1
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.station }}: some of its data cannot be right ({{ $labels.reason }})"
+          runbook: docs/runbook.md#clearcastdatasuspect
+
+      - alert: ClearcastLowYield
+        expr: |
+          clearcast_finding{reason="low_yield"} == 1
+          unless on (job, instance, station) clearcast_polar_night == 1
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.station }}: the plant yields far less than the weather allowed"
+          runbook: docs/runbook.md#clearcastlowyield
+
+      # A wrong longitude moves noon too, and has the alert for settings.
       - alert: ClearcastClockError
         expr: |
-          abs(clearcast_clock_error_seconds) > 20 * 60
+          (
+            abs(clearcast_clock_error_seconds) > 20 * 60
+            unless on (job, instance, station) clearcast_finding{reason="check_longitude"}
+            or max without (reason, degrades) (clearcast_finding{reason="check_stamp_timezone"})
+          )
           unless on (job, instance, station) clearcast_polar_night == 1
         for: 1h
         labels: { severity: warning }

@@ -13,7 +13,7 @@ class Slow:
     def __init__(self):
         self.gate, self.calls = threading.Event(), 0
 
-    def __call__(self, overview):
+    def __call__(self, db, overview):
         self.calls += 1
         assert self.gate.wait(30)
         return overview.at

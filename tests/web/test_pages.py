@@ -12,7 +12,8 @@ PHONE, DESKTOP = 360, 1000
 PAGES = ["", "stations/rome?classes=3", "stations/polar", f"stations/{fleet.LONG_NAME}"]
 # Elements that stick out of the window, or out of their card. A table that scrolls may.
 SPILLS = """[...document.querySelectorAll('main *:not(svg *, .scroll *)')].filter(e =>
-    e.getBoundingClientRect().right > (e.parentElement.closest('.card')?.getBoundingClientRect().right ?? innerWidth)
+    e.getBoundingClientRect().right >
+    (e.parentElement.closest('.card')?.getBoundingClientRect().right ?? innerWidth)
 ).map(e => e.outerHTML)"""
 
 
@@ -157,7 +158,7 @@ def test_a_search_ignores_case_accents_and_separators(site, words, found):
 
 def test_a_large_fleet_comes_in_pages(site, monkeypatch):
     whole = listed(site, "")
-    monkeypatch.setattr("clearcast.web.pages.fleet.PAGE_SIZE", 5)
+    monkeypatch.setattr("clearcast.web.pages.listing.PAGE_SIZE", 5)
     assert [listed(site, f"?page={n}") for n in (1, 2)] == [whole[:5], whole[5:10]]
     assert listed(site, "?page=99")[-1] == whole[-1]
 

@@ -79,9 +79,9 @@ def test_yesterday_is_told_in_words_and_numbers(site, browser):
     browser.open(site.url + "stations/decayed")
     browser.click("Yesterday")
     measured = site.install.days("decayed")["2025-12-20"]["ghi_wh_m2"] / 1000
-    assert browser.text(".outcome").startswith(
-        f"It was clear, as forecast, with 100% of a clear sky’s light. The irradiation was {measured:.2f} kWh/m², against"
-    )
+    told = browser.text(".outcome")
+    assert told.startswith("It was clear, as forecast, with 100% of a clear sky")
+    assert f"The irradiation was {measured:.2f} kWh/m², against a forecast of" in told
 
 
 def test_the_calendar_marks_the_days_that_the_scores_count(site, browser):

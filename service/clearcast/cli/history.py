@@ -14,12 +14,13 @@ def history(
     station: Annotated[str, typer.Argument(help="A station's id.")], config: ConfigFile = DEFAULT_CONFIG
 ) -> None:
     """Print a station's days as CSV: irradiation, index, classes, flag, and a meter's energy."""
+    from clearcast.store import stations
     from clearcast.store.overview import snapshot
-    from clearcast.store.track_record import MeasuredDay, dates_between, is_stored, measured_days
+    from clearcast.store.track_record import MeasuredDay, dates_between, measured_days
 
     settings = load_config(config)
     with reporting(settings), snapshot(settings) as db:
-        if not is_stored(db, station):
+        if not stations.row(db, station):
             pick_station(settings, station)  # One that has left the configuration keeps its history.
         days = measured_days(db, [station])[station]
     configured = settings.by_id.get(station)

@@ -20,7 +20,7 @@ def age_limit_s(feed: FeedState) -> float:
 
     Silence counts only up to the last read, since a logger is not to blame if nobody has looked.
     """
-    if feed.interval_s is None or feed.kind == "guidance":
+    if feed.interval_s is None or not feed.measures:
         return STALE_S
     return min(SILENT_INTERVALS * feed.interval_s + SILENCE_GRACE_S + feed.unread_s, STALE_S)
 

@@ -7,14 +7,29 @@ from typing import NamedTuple
 from clearcast.health import limits
 from clearcast.health.verdicts import verdict
 from clearcast.health.wording import counted, duration
-from clearcast.store.states import FeedState, Overview, StationState, StoredFinding, Undelivered
+from clearcast.quality.report import Finding
+from clearcast.store.overview import UNWRITABLE_FILES
+from clearcast.store.states import FeedState, Overview, OwnerState, StationState, Undelivered
 
 _READ_THE_LOG = "`journalctl -u clearcast`"
 _VALUES_OF_FEED = {"source": "measurements", "meter": "meter readings", "guidance": "guidance"}
-_ALERT_OF_FINDING = {
-    "check_stamp_timezone": "ClearcastClockError",
-    "sensor_drift": "ClearcastSensorDrift",
+_CHECK_AGAIN = "`clearcast check` shows the effect of a change; then reload or restart the service."
+# Findings with an alert of their own, by their reason: the alert, and what to do beyond the finding's text.
+_OWN_ALERTS = {
+    UNWRITABLE_FILES: (
+        "ClearcastFilesUnwritable",
+        "Its files are written as soon as they can be. Webhooks and the API still give its forecasts.",
+    ),
+    "check_stamp_timezone": ("ClearcastClockError", _CHECK_AGAIN),
+    "sensor_drift": (
+        "ClearcastSensorDrift",
+        "List days that cannot be trusted under the station's `exclude`.",
+    ),
+    "low_yield": ("ClearcastLowYield", "Enter known outages and limits in the station's `availability`."),
 }
+# Nothing can be checked or mended in polar night, and loggers are often switched off.
+_NEEDING_SUN = ("check_stamp_timezone", "sensor_drift", "low_yield")
+_NAMED_AT_MOST = 5
 
 
 class Trouble(NamedTuple):
@@ -23,12 +38,26 @@ class Trouble(NamedTuple):
     remedy: str  # Commands, paths and keys stand between backticks.
 
 
-def station_troubles(station: StationState) -> list[Trouble]:
-    """The most urgent first."""
-    found = list(_of_issuing(station))
-    if not station.polar_night:  # Loggers are often switched off then, and nothing can be checked or mended.
-        found += [*_of_feeds(station), *map(_of_finding, station.findings), *_of_model(station)]
-    return found
+def owner_troubles(owner: OwnerState) -> list[Trouble]:
+    """A station's or a portfolio's, the most urgent first."""
+    dark = isinstance(owner, StationState) and owner.polar_night
+    found = list(_of_issuing(owner))
+    found += [_of_finding(one) for one in owner.findings if not (dark and one.reason in _NEEDING_SUN)]
+    if not isinstance(owner, StationState):
+        return [*found, *_of_portfolio(owner)]
+    return found if dark else [*found, *_of_feeds(owner), *_of_model(owner)]
+
+
+def file_problems(overview: Overview) -> list[str]:
+    """For /healthz: whoever reads the files is left without forecasts, though every job runs."""
+    named = [f"{name}: {text}" for name, text in overview.unwritable.items()][:_NAMED_AT_MOST]
+    others = len(overview.unwritable) - len(named)
+    return [*named, f"the files of {others:,} more cannot be written"] if others else named
+
+
+def stand_ins(portfolio: OwnerState) -> list[str]:
+    """The members for which a portfolio's latest forecast had no forecast of their own."""
+    return [*portfolio.forecast["filled"], *portfolio.forecast["left_out"]] if portfolio.forecast else []
 
 
 def service_troubles(overview: Overview) -> list[Trouble]:
@@ -49,7 +78,7 @@ def lacks_guidance(station: StationState) -> bool:
     return bool(station.forecast and {"missing_guidance", "old_guidance"} & set(station.forecast["reasons"]))
 
 
-def _of_issuing(owner: StationState) -> Iterator[Trouble]:
+def _of_issuing(owner: OwnerState) -> Iterator[Trouble]:
     if owner.overdue_s > limits.OVERDUE_S:
         yield Trouble(
             "ClearcastForecastOverdue",
@@ -86,21 +115,24 @@ def _resume_webhook(webhook: str) -> str:
 def _of_feeds(station: StationState) -> Iterator[Trouble]:
     for feed in station.feeds:
         if feed.error:
-            remedy = f"Mend that, or the station's `{feed.kind}`; `clearcast check` repeats the read."
+            key, _, _ = feed.kind.partition(".")
+            remedy = f"Mend that, or the station's `{key}`; `clearcast check` repeats the read."
             yield Trouble("ClearcastFeedFailing", f"The {feed.kind} fails: {feed.error}", remedy)
+    silent = False
     for feed in station.feeds:
-        if feed.kind in ("source", "meter") and limits.is_stale(feed):
+        if feed.measures and limits.is_stale(feed):
+            silent = True
             yield Trouble(
                 "ClearcastDataStale",
                 _none_for(_VALUES_OF_FEED[feed.kind], feed.age_s),
                 f"Check the logger, and whatever fills {_origin(feed)}. "
                 f"If values always come this late, set `{feed.kind}.delay_hours`.",
             )
-    if station.unclassified_days >= limits.UNCLASSIFIED_DAYS and not limits.is_stale(station.feeds[0]):
+    if station.unclassified_days >= limits.UNCLASSIFIED_DAYS and not silent:
         yield Trouble(
             "ClearcastDaysFlagged",
             f"Readings arrive, but {station.unclassified_days} days in a row have no class",
-            f"Look for snow, a cover or a stuck logger; `clearcast history {station.id}` has each day's flag.",
+            f"Look for snow, a cover or a stuck logger; `clearcast history {station.id}` has the flags.",
         )
     guidance = station.feed("guidance")
     if guidance and (limits.is_stale(guidance) or lacks_guidance(station)):
@@ -108,7 +140,7 @@ def _of_feeds(station: StationState) -> Iterator[Trouble]:
         yield Trouble(
             "ClearcastGuidanceMissing",
             _none_for("guidance", guidance.age_s) if stale else "The latest forecast had no guidance",
-            f"Run `clearcast check`: before each slot, {_origin(guidance)} must cover the days to be forecast.",
+            f"Run `clearcast check`: before each slot, {_origin(guidance)} must cover the days ahead.",
         )
 
 
@@ -116,10 +148,25 @@ def _origin(feed: FeedState) -> str:
     return f"`{feed.path}`" if feed.path else f"the station's `{feed.kind}`"
 
 
-def _of_finding(finding: StoredFinding) -> Trouble:
-    return Trouble(
-        _ALERT_OF_FINDING[finding.reason], finding.text, "`clearcast check` shows the effect of a change."
-    )
+def _of_finding(finding: Finding) -> Trouble:
+    if finding.reason in _OWN_ALERTS:
+        alert, remedy = _OWN_ALERTS[finding.reason]
+    else:
+        alert = "ClearcastSettingsContradicted" if finding.degrades else "ClearcastDataSuspect"
+        remedy = _CHECK_AGAIN
+    if finding.degrades:
+        remedy = f"Forecasts are degraded until `{finding.key}` agrees with the data. {remedy}"
+    return Trouble(alert, finding.text[:1].upper() + finding.text[1:], remedy)
+
+
+def _of_portfolio(portfolio: OwnerState) -> Iterator[Trouble]:
+    if members := stand_ins(portfolio):
+        names = ", ".join(members[:_NAMED_AT_MOST]) + (" and more" if members[_NAMED_AT_MOST:] else "")
+        yield Trouble(
+            "ClearcastPortfolioIncomplete",
+            f"The latest forecast had to do without that of {names}",
+            f"Look at those plants, beginning with `clearcast status {members[0]}`.",
+        )
 
 
 def _of_model(station: StationState) -> Iterator[Trouble]:

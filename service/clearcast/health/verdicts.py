@@ -1,9 +1,11 @@
-"""Whether the published classes beat persistence."""
+"""How the published forecast stands against persistence."""
 
+from collections.abc import Iterable
 from math import sqrt
 from typing import Final, Literal
 
-from clearcast.store.states import ClassScore
+from clearcast.store.power_record import ModelPowerScore
+from clearcast.store.states import ClassScore, OwnerState
 
 # The window shown first: 30 days are mostly luck, and a year is slow to show decay.
 HEADLINE_DAYS: Final = 90
@@ -33,3 +35,9 @@ def verdict_in_words(score: ClassScore) -> str:
     return (
         "Too close to call" if score.days >= CLOSE_FROM_DAYS and gap < CLOSE_RATES else "Too few days to tell"
     )
+
+
+def headline_power_score(owner: OwnerState, scores: Iterable[ModelPowerScore]) -> ModelPowerScore | None:
+    """Of the first lead: persistence's, which has `published` beside it, or else the published one."""
+    first = {one.model: one for one in scores if [one.lead] == owner.leads[:1] and not one.lead_minutes}
+    return first.get("persistence") or first.get("published")

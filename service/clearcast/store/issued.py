@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from typing import NamedTuple
 
-from clearcast.store.connection import Db
-from clearcast.store.states import Message
+from clearcast.store.connection import AMONG, Db
+from clearcast.store.overview import WITHOUT_INTERVALS
+from clearcast.store.states import Message, SlotLead
 from clearcast.times import DAY_S, iso_utc
 
 
@@ -43,7 +44,8 @@ def forecast_named(db: Db, owner: str, name: str) -> str | None:
     """By the name of its files, `DATE-SLOT-dN`."""
     row = db.execute(
         """SELECT data FROM forecasts JOIN messages USING (id) WHERE station = :owner
-        AND date = substr(:name, 1, length('YYYY-MM-DD')) AND date || '-' || slot || '-d' || days_ahead = :name""",
+        AND date = substr(:name, 1, length('YYYY-MM-DD'))
+        AND date || '-' || slot || '-d' || days_ahead = :name""",
         {"owner": owner, "name": name},
     ).fetchone()
     return row[0] if row else None
@@ -61,9 +63,9 @@ def newest_by_date(
     found: dict[str, dict[date, Message]] = {owner: {} for owner in owners}
     # SQLite takes `id` from the row that has the maximum. What a clock issued that ran ahead is left out.
     rows = db.execute(
-        f"""SELECT station, date, {"data" if profiles else "json_remove(data, '$.profile')"} FROM (
+        f"""SELECT station, date, {"data" if profiles else WITHOUT_INTERVALS} FROM (
             SELECT station, date, id, max(issued_at) FROM forecasts
-            WHERE station IN (SELECT value FROM json_each(?)) AND date BETWEEN ? AND ? AND issued_at <= ?
+            WHERE station {AMONG} AND date BETWEEN ? AND ? AND issued_at <= ?
             GROUP BY station, date
         ) JOIN messages USING (id) ORDER BY station, date""",
         (json.dumps(list(found)), str(first), str(last), now + DAY_S),
@@ -71,6 +73,18 @@ def newest_by_date(
     for owner, day, data in rows:
         found[owner][date.fromisoformat(day)] = json.loads(data)
     return found
+
+
+def forecast_energies(
+    db: Db, owner: str, lead: SlotLead, first: date, last: date
+) -> dict[date, dict[str, float]]:
+    """The `energy_kwh` of one lead's forecasts."""
+    rows = db.execute(
+        """SELECT date, json_extract(data, '$.energy_kwh') FROM forecasts JOIN messages USING (id)
+        WHERE station = ? AND date BETWEEN ? AND ? AND slot = ? AND days_ahead = ?""",
+        (owner, str(first), str(last), *lead),
+    )
+    return {date.fromisoformat(day): json.loads(energy) for day, energy in rows if energy}
 
 
 def position_after(db: Db, event_id: str) -> int | None:
@@ -93,5 +107,6 @@ def events_from(db: Db, position: int, limit: int) -> list[Event]:
 
 
 def last_deliveries(db: Db, owner: str, limit: int) -> list[DeliveryRecord]:
-    query = f"SELECT {', '.join(DeliveryRecord._fields)} FROM deliveries WHERE station = ? ORDER BY id DESC LIMIT ?"
+    query = f"""SELECT {", ".join(DeliveryRecord._fields)} FROM deliveries
+        WHERE station = ? ORDER BY id DESC LIMIT ?"""
     return [DeliveryRecord(*row) for row in db.execute(query, (owner, limit))]

@@ -1,35 +1,93 @@
-"""The state of the installation at one moment, for the metrics, the page, the API and `clearcast status`.
+"""The state of the installation at one moment, for the metrics, the pages, the API and `clearcast status`.
 
 Only what is in the configuration appears. Nothing here imports NumPy, which `status` must not wait for.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date
 from functools import lru_cache
-from math import cos, inf, tau
-from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
+from math import inf
+from typing import Any
 
-from clearcast.config import Config, Station
-from clearcast.config.slots import LAST_ISSUE
+from clearcast.config import Config, Portfolio, Station
+from clearcast.quality.report import Finding
 from clearcast.store.connection import Db, connect
+from clearcast.store.forecasts import latest_id_sql
 from clearcast.store.states import (
     ClassScore,
     FeedState,
     JobState,
-    LeadKey,
     Overview,
+    PortfolioState,
+    SlotLead,
     StationState,
-    StoredFinding,
     Undelivered,
     WebhookState,
 )
+from clearcast.times import DAY_S, HOUR_S, MINUTE_S, ONE_DAY, from_unix, local_date
 
-_BATCH = 500
-_DAY = timedelta(days=1)
+UNWRITABLE_FILES = "unwritable_files"  # The reason of a finding.
+WITHOUT_INTERVALS = "json_remove(data, '$.profile', '$.schedule_kw')"
+_OWNERS_AT_ONCE = 500
+_FEED_COLUMNS = ("interval_s", "error", "failures_in_a_row", "failures", "bad_rows", "refused_days")
+
+# One row for a whole batch: each row would cost a wait for the GIL beside a busy job.
+# Dates and times from a clock that once ran ahead are left out.
+_OWNERS = f"""
+SELECT json_group_array(json_object(
+    'id', owner, 'last_good_date', last_good_date, 'clock_error_min', clock_error_min,
+    'sensor_gain', sensor_gain, 'sun_returns_at', sun_returns_at, 'capacity_kw', capacity_kw,
+    'yield_ratio', yield_ratio, 'trained_at', trained_at, 'training_days', coalesce(models.days, 0),
+    'last_index', (SELECT "index" FROM station_days WHERE station = owner AND date = last_good_date),
+    'first_date', (SELECT min(date) FROM station_days WHERE station = owner),
+    'settled_date', (
+        SELECT date FROM station_days WHERE station = owner AND flag IN ('good', 'no_sun', 'excluded')
+        AND date <= date(:now, 'unixepoch', '+1 day') ORDER BY date DESC LIMIT 1),
+    'due_at', (SELECT min(due_at) FROM leads WHERE station = owner),
+    'misses', (SELECT count(*) FROM misses WHERE station = owner),
+    'missed_at', (
+        SELECT max(noticed_at) FROM misses WHERE station = owner AND noticed_at <= :now + {MINUTE_S}),
+    'forecast', json((SELECT {WITHOUT_INTERVALS} FROM messages WHERE id = {latest_id_sql("owner", ":now")})),
+    'classes_by_date', json((
+        SELECT json_group_object(date, json_array(published_2, published_3)) FROM (
+            SELECT date, published_2, published_3, max(issued_at) FROM forecasts
+            WHERE station = owner AND issued_at <= :now + {DAY_S}
+            AND date BETWEEN date(:now, 'unixepoch', '-1 day') AND date(:now, 'unixepoch', '+2 days')
+            GROUP BY date))),
+    'findings', json((
+        SELECT json_group_array(json_array({", ".join(Finding._fields)}))
+        FROM findings WHERE station = owner)),
+    'feeds', json((
+        SELECT json_group_object(kind, json_array(newest_at, tried_at, {", ".join(_FEED_COLUMNS)}))
+        FROM feeds WHERE station = owner)),
+    'scores', json((
+        SELECT json_group_array(json_array({", ".join(ClassScore._fields)}))
+        FROM scores WHERE station = owner))
+))
+FROM (SELECT value AS owner FROM json_each(:ids))
+LEFT JOIN stations ON stations.id = owner LEFT JOIN models ON models.station = owner"""
+
+# An update within the day is no loss: the next one replaces it.
+_UNDELIVERED = f"""
+SELECT station, webhook, state, count(*), max(:now - min(queued_at), 0), gone FROM (
+    SELECT * FROM deliveries WHERE state = 'pending'
+    UNION ALL
+    SELECT * FROM deliveries WHERE state = 'dropped' AND expires_at BETWEEN :now - {DAY_S} AND :now
+) JOIN webhooks ON webhooks.id = webhook
+WHERE message NOT IN (SELECT id FROM updates) GROUP BY station, webhook, state"""
+
+_WEBHOOK = """
+SELECT pending, max(:now - coalesce(oldest, :now), 0), coalesce(gone, 0), error,
+    coalesce(delivered, 0), coalesce(failures, 0), coalesce(dropped, 0)
+FROM (
+    SELECT count(*) AS pending, min(queued_at) AS oldest FROM deliveries INDEXED BY deliveries_pending
+    WHERE webhook = :id AND state = 'pending'
+) LEFT JOIN webhooks ON id = :id"""
+
+_Row = dict[str, Any]
 
 
 @contextmanager
@@ -45,179 +103,125 @@ def data_version(db: Db) -> int:
     return int(db.execute("PRAGMA data_version").fetchone()[0])
 
 
-def take_overview(db: Db, config: Config, now: float, stations: Sequence[Station] | None = None) -> Overview:
-    chosen, states = config.stations if stations is None else stations, []
-    undelivered: dict[str, list[Undelivered]] = {}
-    for name, *rest in db.execute(_UNDELIVERED, {"now": now}):
-        undelivered.setdefault(name, []).append(Undelivered(*rest))
-    for first in range(0, len(chosen), _BATCH):
-        batch = chosen[first : first + _BATCH]
-        values = {"ids": json.dumps([station.id for station in batch]), "now": now}
-        rows = {row["id"]: row for row in json.loads(db.execute(_STATIONS, values).fetchone()[0])}
-        states += [
-            _state(config, station, rows[station.id], now, undelivered.get(station.id, []))
-            for station in batch
-        ]
+def take_overview(
+    db: Db, config: Config, now: float, owners: Sequence[Station | Portfolio] | None = None
+) -> Overview:
+    """Of the service, and of those stations and portfolios; by default all."""
+    chosen: Sequence[Station | Portfolio] = (
+        [*config.stations, *config.portfolios] if owners is None else owners
+    )
+    undelivered = _undelivered(db, config, now) if chosen else {}
+    stations, portfolios = [], []
+    for owner, row in _owner_rows(db, chosen, now):
+        shared = _owner_fields(config, owner, row, now)
+        shared["undelivered"] = undelivered.get(owner.id, [])
+        if isinstance(owner, Station):
+            stations.append(_station_state(owner, shared, row, now))
+        else:
+            portfolios.append(PortfolioState(**shared, name=None, members=owner.stations))
     webhooks = [
         WebhookState(hook.id, *db.execute(_WEBHOOK, {"id": hook.id, "now": now}).fetchone())
         for hook in config.webhooks
     ]
     jobs = [JobState(*row) for row in db.execute("SELECT name, success_at, failures FROM jobs ORDER BY 1")]
     backed_up_at = next((job.success_at for job in jobs if job.name == "backup"), None)
-    return Overview(now, states, webhooks, jobs, _age(now, backed_up_at) if config.service.backups else None)
-
-
-# One row for the whole batch: each row would cost a wait for the GIL beside a busy job.
-# Dates and times from a clock that once ran ahead are left out.
-_STATIONS = f"""
-SELECT json_group_array(json_object(
-    'id', name, 'last_good_date', last_good_date,
-    'clock_error_min', clock_error_min, 'sensor_gain', sensor_gain,
-    'last_index', (SELECT "index" FROM days WHERE station = name AND date = last_good_date),
-    'first_date', (SELECT min(date) FROM days WHERE station = name),
-    'settled_date', (
-        SELECT date FROM days WHERE station = name AND flag IN ('', 'no_sun', 'excluded')
-        AND date <= date(:now, 'unixepoch', '+1 day') ORDER BY date DESC LIMIT 1),
-    'dark_date', (
-        SELECT max(date) FROM forecasts WHERE station = name AND status = 'no_sun'
-        AND date BETWEEN date(:now, 'unixepoch', '-30 days') AND date(:now, 'unixepoch', '+2 days')),
-    'trained_at', (SELECT trained_at FROM models WHERE station = name),
-    'training_days', (SELECT days FROM models WHERE station = name),
-    'classes_by_date', json((SELECT json_group_object(date, json_array(published_2, published_3)) FROM (
-        SELECT date, published_2, published_3, max(issued_at) FROM forecasts WHERE station = name AND date >= recent GROUP BY date))),
-    'misses', (SELECT count(*) FROM misses WHERE station = name),
-    'missed_at', (SELECT max(noticed_at) FROM misses WHERE station = name AND noticed_at <= :now + 60),
-    'handled', (
-        SELECT group_concat(' ' || slot || '/' || days_ahead || '/' || date, '') FROM (
-            SELECT station, date, slot, days_ahead FROM forecasts WHERE station = name AND date >= recent
-            UNION ALL
-            SELECT station, date, slot, days_ahead FROM misses WHERE station = name AND date >= recent)),
-    'forecast', json((
-        SELECT json_remove(data, '$.profile') FROM messages WHERE id = (
-            SELECT id FROM forecasts WHERE station = name AND issued_at <= :now + 86400
-            AND date <= date(:now, 'unixepoch', '+11 days') AND date >= (
-                SELECT date(date, '-8 days') FROM forecasts WHERE station = name
-                AND issued_at <= :now + 86400 ORDER BY date DESC LIMIT 1)
-            ORDER BY issued_at DESC, date, slot_at DESC LIMIT 1))),
-    'feeds', json((
-        SELECT json_group_array(json_array(kind, newest_at, {"tried_at, NULL, error, failures_in_a_row, failures, bad_rows, refused_days"}))
-        FROM feeds WHERE station = name)),
-    'scores', json((
-        SELECT json_group_array(json_array({", ".join(ClassScore._fields)})) FROM scores WHERE station = name))
-))
-FROM (SELECT value AS name, date(:now, 'unixepoch', '-3 days') AS recent FROM json_each(:ids))
-LEFT JOIN stations ON stations.id = name"""
-
-_UNDELIVERED = """
-SELECT station, webhook, state, count(*), max(:now - min(queued_at), 0), gone FROM (
-    SELECT * FROM deliveries WHERE state = 'pending'
-    UNION ALL
-    SELECT * FROM deliveries WHERE state = 'dropped' AND expires_at BETWEEN :now - 86400 AND :now
-) JOIN webhooks ON webhooks.id = webhook GROUP BY station, webhook, state"""
-
-_WEBHOOK = """
-SELECT pending, max(:now - coalesce(oldest, :now), 0), coalesce(gone, 0), error,
-    coalesce(delivered, 0), coalesce(failures, 0), coalesce(dropped, 0)
-FROM (
-    SELECT count(*) AS pending, min(queued_at) AS oldest FROM deliveries INDEXED BY deliveries_pending
-    WHERE webhook = :id AND state = 'pending'
-) LEFT JOIN webhooks ON id = :id"""
-
-
-def _state(
-    config: Config, station: Station, row: dict[str, Any], now: float, undelivered: list[Undelivered]
-) -> StationState:
-    zone, delay_s = station.timezone, station.source.delay_hours * 3600
-    leads = [LeadKey(slot.name, days) for slot in config.slots_of(station) for days in slot.days_ahead]
-    # The forecasts say which days have no sun. Before a station's first one, geometry does.
-    day = today(zone, now)
-    dark = max(row["dark_date"] or "", str(day) if sunless(station.latitude, day) else "")
-    sunrise_at = moment(zone, date.fromisoformat(dark) + _DAY) if dark else None
-
-    feeds, stored = [], {kind: rest for kind, *rest in row["feeds"]}
-    for kind in ("source", "guidance") if station.guidance else ("source",):
-        newest_at, tried_at, *counts = stored.get(kind, (None, None))
-        since = max(filter(None, (newest_at, sunrise_at)), default=None)
-        feeds.append(
-            FeedState(
-                kind,
-                getattr(getattr(station, kind), "path", None),
-                _age(now - delay_s * (kind == "source"), since),
-                _age(now, tried_at),
-                *counts,
-            )
-        )
-
-    settled = max(filter(None, (row["settled_date"], dark)), default=None)
-    first_open = date.fromisoformat(settled) + _DAY if settled else None
-    first_open = first_open or (row["first_date"] and date.fromisoformat(row["first_date"]))
-    return StationState(
-        id=station.id,
-        name=station.name,
-        timezone=zone,
-        today=day,
-        due_at=min(
-            (
-                at
-                for slot in config.slots_of(station)
-                for n in (0, 1)
-                if (at := moment(slot.timezone or zone, day + n * _DAY, slot.at)) > now
-            ),
-            default=None,
-        ),
-        undelivered=undelivered,
-        findings=[
-            StoredFinding(
-                "check_stamp_timezone",
-                None,
-                "The readings' noon is far from solar noon; check stamp_timezone",
-            )
-        ]
-        * (abs(row["clock_error_min"] or 0) > 20)
-        + [StoredFinding("sensor_drift", None, "Clear days read lower than before; clean the sensor")]
-        * ((row["sensor_gain"] or 1) < 0.92),
-        classes_by_date=row["classes_by_date"],
-        training_days=row["training_days"] or 0,
-        forecast=row["forecast"],
-        feeds=feeds,
-        scores=[
-            ClassScore._make(score) for lead in leads for score in row["scores"] if tuple(score[:2]) == lead
-        ],
-        leads=leads,
-        polar_night=bool(sunrise_at and now < sunrise_at),
-        last_good_date=row["last_good_date"],
-        last_index=row["last_index"],
-        unclassified_days=max((today(zone, now - delay_s) - first_open).days, 0) if first_open else 0,
-        clock_error_min=row["clock_error_min"],
-        sensor_gain=row["sensor_gain"],
-        model_age_s=row["trained_at"] and _age(now, row["trained_at"]),
-        overdue_s=_overdue_s(config, station, row["handled"] or "", now),
-        misses=row["misses"],
-        miss_age_s=row["missed_at"] and _age(now, row["missed_at"]),
+    unwritable = db.execute("SELECT station, text FROM findings WHERE reason = ?", (UNWRITABLE_FILES,))
+    return Overview(
+        at=now,
+        stations=stations,
+        portfolios=portfolios,
+        webhooks=webhooks,
+        jobs=jobs,
+        backup_age_s=_age(now, backed_up_at) if config.service.backups else None,
+        unwritable={
+            name: text for name, text in unwritable if name in config.by_id or name in config.portfolio_by_id
+        },
     )
 
 
-def sunless(latitude: float, day: date) -> bool:
-    """Whether the sun surely stays below the horizon. The margin is for Cooper's rough declination."""
-    declination = -23.45 * cos(tau * ((day - date(day.year, 1, 1)).days + 11) / 365)
-    return abs(latitude - declination) > 91.5
+def _owner_rows(
+    db: Db, owners: Sequence[Station | Portfolio], now: float
+) -> Iterator[tuple[Station | Portfolio, _Row]]:
+    for first in range(0, len(owners), _OWNERS_AT_ONCE):
+        batch = owners[first : first + _OWNERS_AT_ONCE]
+        values = {"ids": json.dumps([owner.id for owner in batch]), "now": now}
+        rows = {row["id"]: row for row in json.loads(db.execute(_OWNERS, values).fetchone()[0])}
+        yield from ((owner, rows[owner.id]) for owner in batch)
 
 
-def _overdue_s(config: Config, station: Station, handled: str, now: float) -> float:
-    """How long ago the oldest slot passed whose forecast is neither issued nor counted as missed."""
-    longest = 0.0
-    for slot in config.slots_of(station):
-        zone = slot.timezone or station.timezone
-        day = today(zone, now)
-        day = day if moment(zone, day, slot.at) <= now else day - _DAY
-        for days_ahead in slot.days_ahead:
-            lead, target = f" {slot.name}/{days_ahead}/", day + days_ahead * _DAY
-            # A new slot owes nothing for a day that had begun when it was added.
-            if f"{lead}{target}" not in handled and (
-                lead in handled or now < moment(station.timezone, target, LAST_ISSUE)
-            ):
-                longest = max(longest, now - moment(zone, day, slot.at))
-    return longest
+def _undelivered(db: Db, config: Config, now: float) -> dict[str, list[Undelivered]]:
+    configured, found = {hook.id for hook in config.webhooks}, defaultdict(list)
+    for owner, webhook, *counts in db.execute(_UNDELIVERED, {"now": now}):
+        if webhook in configured:
+            found[owner].append(Undelivered(webhook, *counts))
+    return found
+
+
+def _owner_fields(config: Config, owner: Station | Portfolio, row: _Row, now: float) -> dict[str, Any]:
+    timezone = config.timezone_of(owner)
+    return {
+        "id": owner.id,
+        "timezone": timezone,
+        "today": _date_at(timezone, now),
+        "forecast": row["forecast"],
+        "leads": [SlotLead(slot.name, days) for slot in config.slots_of(owner) for days in slot.days_ahead],
+        "due_at": row["due_at"],
+        "overdue_s": _age(now, row["due_at"] or now),
+        "misses": row["misses"],
+        "miss_age_s": row["missed_at"] and _age(now, row["missed_at"]),
+        "findings": [Finding(*finding) for finding in row["findings"]],
+        "capacity_kw": row["capacity_kw"],
+    }
+
+
+def _station_state(station: Station, shared: dict[str, Any], row: _Row, now: float) -> StationState:
+    scores = list(map(ClassScore._make, row["scores"]))
+    return StationState(
+        **shared,
+        name=station.name,
+        feeds=list(_feeds(station, row, now)),
+        scores=[score for lead in shared["leads"] for score in scores if score[: len(lead)] == lead],
+        classes_by_date=row["classes_by_date"],
+        polar_night=now < (row["sun_returns_at"] or 0),
+        last_good_date=row["last_good_date"],
+        last_index=row["last_index"],
+        unclassified_days=_unclassified_days(station, row, now),
+        clock_error_min=row["clock_error_min"],
+        sensor_gain=row["sensor_gain"],
+        yield_ratio=row["yield_ratio"],
+        model_age_s=row["trained_at"] and _age(now, row["trained_at"]),
+        training_days=row["training_days"],
+    )
+
+
+def _feeds(station: Station, row: _Row, now: float) -> Iterator[FeedState]:
+    configured = {
+        "source": station.source,
+        "meter": station.meter,
+        "guidance": station.guidance,
+        "availability": station.availability,
+    } | {f"benchmarks.{benchmark.id}": benchmark for benchmark in station.benchmarks}
+    for kind, settings in configured.items():
+        if settings:
+            newest_at, tried_at, *stored = row["feeds"].get(kind, (None, None))
+            awaited_since = max(filter(None, (newest_at, row["sun_returns_at"])), default=None)
+            # Only a table has a path, and only what measures has a delay.
+            path, delay_hours = getattr(settings, "path", None), getattr(settings, "delay_hours", 0)
+            age_s = _age(now - delay_hours * HOUR_S, awaited_since)
+            yield FeedState(kind, path, age_s, _age(now, tried_at), *stored)
+
+
+def _unclassified_days(station: Station, row: _Row, now: float) -> int:
+    """Since the last day that has a class or needs none, up to the last whose values should have come."""
+    if row["settled_date"]:
+        first_open = date.fromisoformat(row["settled_date"]) + ONE_DAY
+    elif row["first_date"]:
+        first_open = date.fromisoformat(row["first_date"])
+    else:
+        return 0
+    if row["sun_returns_at"]:
+        first_open = max(first_open, _date_at(station.timezone, row["sun_returns_at"]))
+    return max((_date_at(station.timezone, now - station.delay_hours * HOUR_S) - first_open).days, 0)
 
 
 def _age(now: float, since: float | None) -> float:
@@ -225,10 +229,5 @@ def _age(now: float, since: float | None) -> float:
 
 
 @lru_cache(maxsize=1024)
-def today(zone: str, now: float) -> date:
-    return datetime.fromtimestamp(now, ZoneInfo(zone)).date()
-
-
-@lru_cache(maxsize=4096)
-def moment(zone: str, day: date, at: time = time()) -> float:
-    return datetime.combine(day, at, ZoneInfo(zone)).timestamp()
+def _date_at(timezone: str, moment: float) -> date:
+    return local_date(timezone, from_unix(moment))

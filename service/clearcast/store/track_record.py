@@ -5,14 +5,12 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
-from clearcast.store.connection import Db
-from clearcast.store.states import LeadKey
+from clearcast.store.connection import AMONG, Db
+from clearcast.store.states import SlotLead
 from clearcast.times import ONE_DAY
 
 
 class MeasuredDay(NamedTuple):
-    """The fields are the columns of `clearcast history`."""
-
     date: date
     ghi_wh_m2: float | None = None
     clear_sky_wh_m2: float | None = None
@@ -20,11 +18,14 @@ class MeasuredDay(NamedTuple):
     class_2: int | None = None
     class_3: int | None = None
     flag: str | None = None  # None for a good day.
-    energy_kwh: float | None = None
+    energy_kwh: float | None = None  # The meter's, flagged or not.
+    meter_flag: str | None = None
 
     def as_row(self, with_energy: bool) -> dict[str, object]:
+        """As `clearcast history` and the API give it."""
+        left_out = ("meter_flag",) if with_energy else ("meter_flag", "energy_kwh")
         row = self._asdict() | {"date": str(self.date)}
-        return {name: value for name, value in row.items() if with_energy or name != "energy_kwh"}
+        return {name: value for name, value in row.items() if name not in left_out}
 
 
 class DayOutcome(NamedTuple):
@@ -39,19 +40,15 @@ class DayOutcome(NamedTuple):
     missed: bool = False
 
 
-def is_stored(db: Db, station: str) -> bool:
-    return db.execute("SELECT 1 FROM stations WHERE id = ?", (station,)).fetchone() is not None
-
-
 def measured_days(
     db: Db, stations: Iterable[str], first: date = date.min, last: date = date.max
 ) -> dict[str, dict[date, MeasuredDay]]:
     """Each station's days in order. One for which nothing was read is left out."""
     found: dict[str, dict[date, MeasuredDay]] = {station: {} for station in stations}
     rows = db.execute(
-        """SELECT station, date, ghi_wh_m2, clear_sky_wh_m2, "index", class_2, class_3, nullif(flag, '')
-        FROM days WHERE station IN (SELECT value FROM json_each(?)) AND date BETWEEN ? AND ?
-        ORDER BY station, date""",
+        f"""SELECT station, date, ghi_wh_m2, clear_sky_wh_m2, "index", class_2, class_3, nullif(flag, 'good'),
+            energy_kwh, nullif(meter_flag, 'good')
+        FROM station_days WHERE station {AMONG} AND date BETWEEN ? AND ? ORDER BY station, date""",
         (json.dumps(list(found)), str(first), str(last)),
     )
     for station, text, *values in rows:
@@ -65,7 +62,7 @@ def dates_between(first: date, last: date) -> Iterator[date]:
 
 
 def day_outcomes(
-    db: Db, station: str, lead: LeadKey, classes: int, first: date, last: date
+    db: Db, station: str, lead: SlotLead, classes: int, first: date, last: date
 ) -> list[DayOutcome]:
     """One for every day from `first` to `last`."""
     rows = db.execute(
@@ -73,12 +70,13 @@ def day_outcomes(
             SELECT :first UNION ALL SELECT date(date, '+1 day') FROM calendar WHERE date < :last
         )
         SELECT json_group_array(json_array(
-            calendar.date, days."index", CASE status WHEN 'no_sun' THEN status ELSE nullif(days.flag, '') END,
+            calendar.date, days."index",
+            CASE status WHEN 'no_sun' THEN status ELSE nullif(days.flag, 'good') END,
             coalesce(observed, class_{classes}), published, persistence, calendar.date IN (
                 SELECT date FROM misses WHERE (station, slot, days_ahead) = (:station, :slot, :days_ahead))
         ))
         FROM calendar
-        LEFT JOIN days ON days.station = :station AND days.date = calendar.date
+        LEFT JOIN station_days AS days ON days.station = :station AND days.date = calendar.date
         LEFT JOIN (
             SELECT date, status, observed_{classes} AS observed, published_{classes} AS published,
                 persistence_{classes} AS persistence

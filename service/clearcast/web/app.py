@@ -6,6 +6,7 @@ from flask import Flask, Response, jsonify, make_response, render_template, requ
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
+from clearcast.health.troubles import file_problems
 from clearcast.store.connection import StoreError, explain
 from clearcast.store.overview import take_overview
 from clearcast.web import api, pages
@@ -43,7 +44,7 @@ def make_app(backend: Backend) -> Flask:
         config, problems = backend.config(), backend.job_problems()
         try:
             with backend.snapshot() as db:
-                take_overview(db, config, backend.now(), stations=())
+                problems = [*problems, *file_problems(take_overview(db, config, backend.now(), owners=()))]
         except _FAULTS as fault:
             problems = [*problems, explain(fault, config.service.state_dir)]
         body = {"status": "failing" if problems else "ok", "problems": problems}

@@ -41,7 +41,7 @@ class Backend:
         return self.station(name) if section == "stations" else self.portfolio(name)
 
 
-def _unchanged(overview: Overview) -> Overview:
+def _unchanged(_: Db, overview: Overview) -> Overview:
     return overview
 
 

@@ -42,7 +42,7 @@ class OverviewCache:
         self._pending: dict[object, Future[object]] = {}
         self._watcher: Db | None = None  # `data_version` is comparable only within one connection.
 
-    def get(self, render: Callable[[Overview], Result]) -> Result:
+    def get(self, render: Callable[[Db, Overview], Result]) -> Result:
         config = self._config()
         with self._lock:
             if render not in self._pending or self._pending[render].done():
@@ -58,7 +58,7 @@ class OverviewCache:
         self._thread.submit(self._forget)
         self._thread.shutdown(wait=False)
 
-    def _renew(self, render: Callable[[Overview], Result]) -> Result:
+    def _renew(self, render: Callable[[Db, Overview], Result]) -> Result:
         config, now, kept = self._config(), self._now(), self._kept.get(render)
         try:
             # The watcher would not notice that its file has gone; a new connection does.
@@ -66,7 +66,7 @@ class OverviewCache:
                 self._watcher = self._watcher or connect(config.service.state_dir)
                 version = data_version(self._watcher)
                 if not (kept and kept.serves(config, now, FRESH_S) and kept.version == version):
-                    result = render(take_overview(db, config, now))
+                    result = render(db, take_overview(db, config, now))
                     kept = self._kept[render] = _Kept(config, version, now, result)
         except BaseException:
             self._forget()  # Nothing from before a fault is served after it.

@@ -1,16 +1,16 @@
 """The geometry of the pages' charts, which the templates draw as inline SVG."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from itertools import groupby
 from math import ceil, floor, log10
 
-from clearcast.store.track_record import DayOutcome
+from clearcast.store.track_record import DayOutcome, dates_between
 from clearcast.web.profiles import ProfileRow
 
 BOX = 100  # Positions are percentages of the chart's width and height.
-MOST_Y_STEPS, MOST_X_LABELS = 5, 6
+MOST_Y_STEPS, MOST_X_LABELS = 5, 5
 HOURS_BETWEEN_LABELS = 3
 FEWEST_ROLLING_DAYS = 10  # With fewer in a window, its rate jumps by over ten points a day.
 LOWEST_RATE_AXIS = 0.2  # Else one wrong day in a good record would fill the chart.
@@ -41,15 +41,10 @@ def profile_chart(rows: Sequence[ProfileRow], now: datetime, at_least: float = 0
     def x(moment: datetime) -> float:
         return BOX * (moment.timestamp() - first) / (last - first)
 
-    def points(values: Iterable[float | None]) -> list[Point]:
-        return [((x(row.start) + x(row.end)) / 2, value) for row, value in zip(rows, values, strict=True)]
-
-    low, middle, high = (points(row.forecast.get(level) for row in rows) for level in ("p10", "p50", "p90"))
-    paths = {
-        "band": _path(high + low[::-1], top),
-        "published": _path(middle, top),
-        "update": _path(points(row.update.get("p50") for row in rows), top),
-        "measured": _path(points(row.measured for row in rows), top),
+    middles = [((x(row.start) + x(row.end)) / 2, row) for row in rows]
+    paths = _forecast_paths([(middle, row.forecast) for middle, row in middles], top) | {
+        "update": _path([(middle, row.update) for middle, row in middles], top),
+        "measured": _path([(middle, row.measured) for middle, row in middles], top),
     }
     labelled = (row.start for row in rows if row.start.hour % HOURS_BETWEEN_LABELS == row.start.minute == 0)
     return Chart(
@@ -58,6 +53,37 @@ def profile_chart(rows: Sequence[ProfileRow], now: datetime, at_least: float = 0
         y_ticks,
         x(now) if 0 < x(now) < BOX else None,
     )
+
+
+def energy_chart(
+    forecast_kwh: Mapping[date, Mapping[str, float]], measured_kwh: Mapping[date, float]
+) -> Chart | None:
+    """Each day's forecast against the meter, from the first day that has both."""
+    both = forecast_kwh.keys() & measured_kwh.keys()
+    if len(both) < 2:
+        return None
+    days = list(dates_between(min(both), max(forecast_kwh.keys() | measured_kwh.keys())))
+    xs = {day: BOX * number / (len(days) - 1) for number, day in enumerate(days)}
+    highest = max(max(forecast_kwh.get(day, {}).get("p90", 0), measured_kwh.get(day, 0)) for day in days)
+    top, y_ticks = _axis(highest if highest > 0 else 1, "{:,.12g}")
+    forecasts = [(xs[day], forecast_kwh.get(day, {})) for day in days]
+    paths = _forecast_paths(forecasts, top) | {
+        "measured": _path([(xs[day], measured_kwh.get(day)) for day in days], top)
+    }
+    x_ticks = [(xs[day], f"{day.day} {day:%b}") for day in days]
+    return Chart(paths, x_ticks[:: ceil(len(x_ticks) / MOST_X_LABELS)], y_ticks)
+
+
+def _forecast_paths(forecasts: Sequence[tuple[float, Mapping[str, float]]], top: float) -> dict[str, str]:
+    """P50, and the band from P10 to P90: a closed shape for each stretch that has a forecast."""
+    stretches = [list(run) for present, run in groupby(forecasts, lambda one: bool(one[1])) if present]
+    outlines = (
+        [(x, kw["p90"]) for x, kw in run] + [(x, kw["p10"]) for x, kw in reversed(run)] for run in stretches
+    )
+    return {
+        "band": "".join(_path(outline, top) for outline in outlines),
+        "published": _path([(x, quantiles.get("p50")) for x, quantiles in forecasts], top),
+    }
 
 
 def rolling_chart(days: Sequence[DayOutcome], window_days: int) -> Chart | None:

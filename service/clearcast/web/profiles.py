@@ -1,4 +1,4 @@
-"""One day's intervals in local time: what was forecast, what the newest update says, and what was measured."""
+"""One day's intervals in local time: the forecast, the newest update, and what was measured."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,12 +17,12 @@ class ProfileRow:
     start: datetime
     end: datetime
     forecast: dict[str, float]  # By level, such as `p10` or `mean`; empty if there is none.
-    update: dict[str, float]
+    update: float | None  # Its P50.
     measured: float | None
 
     @property
     def highest(self) -> float:
-        return max(self.forecast.get("p90", 0), self.update.get("p50", 0), self.measured or 0)
+        return max(self.forecast.get("p90", 0), self.update or 0, self.measured or 0)
 
 
 def profile_rows(
@@ -38,20 +38,22 @@ def profile_rows(
     `quantity` is `power_kw` or `ghi_w_m2`. `measured` holds its mean by the start of each quarter-hour, and
     an interval has a measured value only if all its quarter-hours have one.
     """
-    issued, updated = _by_interval(forecast, quantity), _by_interval(update, quantity)
+    issued = _by_interval(forecast, quantity)
+    updated = {
+        quarter: quantiles["p50"]
+        for interval, quantiles in _by_interval(update, quantity).items()
+        if quantiles
+        for quarter in _quarter_starts(*interval)
+    }
     whole_day = _quarter_starts(local_moment(timezone, day), local_moment(timezone, day + ONE_DAY))
     zone, rows = zone_info(timezone), []
     for start, end in issued or [(start, start + QUARTER) for start in whole_day]:
-        quarters = [(measured or {}).get(quarter) for quarter in _quarter_starts(start, end)]
-        known = [value for value in quarters if value is not None]
+        quarters = _quarter_starts(start, end)
+        update_p50 = _mean_if_whole([updated.get(quarter) for quarter in quarters])
+        measured_mean = _mean_if_whole([(measured or {}).get(quarter) for quarter in quarters])
+        local_start, local_end = start.astimezone(zone), end.astimezone(zone)
         rows.append(
-            ProfileRow(
-                start.astimezone(zone),
-                end.astimezone(zone),
-                issued.get((start, end), {}),
-                updated.get((start, end), {}),
-                fmean(known) if len(known) == len(quarters) else None,
-            )
+            ProfileRow(local_start, local_end, issued.get((start, end), {}), update_p50, measured_mean)
         )
     dark = DARK_BELOW * max(row.highest for row in rows)
     lit = [number for number, row in enumerate(rows) if row.highest > dark]
@@ -63,6 +65,11 @@ def _by_interval(message: Message | None, quantity: str) -> dict[tuple[datetime,
         (_utc(interval["start"]), _utc(interval["end"])): interval.get(quantity) or {}
         for interval in (message["profile"] if message else ())
     }
+
+
+def _mean_if_whole(quarters: list[float | None]) -> float | None:
+    known = [value for value in quarters if value is not None]
+    return fmean(known) if len(known) == len(quarters) else None
 
 
 def _utc(text: str) -> datetime:

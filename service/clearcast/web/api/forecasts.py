@@ -8,7 +8,7 @@ from pydantic import Field
 from clearcast.outputs import files
 from clearcast.store import forecasts, issued
 from clearcast.times import from_unix, local_date
-from clearcast.web.api.replies import MOST_MESSAGES, DatesQuery, listing
+from clearcast.web.api.replies import MOST_MESSAGES, OWNER_PATH, DatesQuery, listing
 from clearcast.web.backend import Backend, Query, parameters
 
 USUAL_SPAN = timedelta(days=7)
@@ -21,9 +21,8 @@ class _ForecastsQuery(DatesQuery):
 
 def blueprint(backend: Backend) -> Blueprint:
     routes = Blueprint("forecasts", __name__)
-    owner_path = "/<any(stations, portfolios):section>/<name>"
 
-    @routes.get(f"{owner_path}/latest")
+    @routes.get(f"{OWNER_PATH}/latest")
     def latest(section: str, name: str) -> Response:
         parameters(Query)
         owner = backend.owner(section, name)
@@ -31,7 +30,7 @@ def blueprint(backend: Backend) -> Blueprint:
             text = forecasts.latest(db, owner.id, backend.now())
         return Response(text or abort(404, f"{name} has no forecast yet."), mimetype="application/json")
 
-    @routes.get(f"{owner_path}/forecasts")
+    @routes.get(f"{OWNER_PATH}/forecasts")
     def between(section: str, name: str) -> Response:
         query, config, owner = parameters(_ForecastsQuery), backend.config(), backend.owner(section, name)
         first, last = query.between(
@@ -51,7 +50,7 @@ def blueprint(backend: Backend) -> Blueprint:
             abort(400, f"That is more than {MOST_MESSAGES} forecasts; narrow `from` and `to`.")
         return listing("forecasts", texts)
 
-    @routes.get(f"{owner_path}/forecasts/<file_name>.csv")
+    @routes.get(f"{OWNER_PATH}/forecasts/<file_name>.csv")
     def as_csv(section: str, name: str, file_name: str) -> Response:
         parameters(Query)
         owner = backend.owner(section, name)

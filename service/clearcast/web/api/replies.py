@@ -11,6 +11,7 @@ from pydantic import Field
 from clearcast.web.backend import IsoDate, Query
 
 Json = dict[str, Any]
+OWNER_PATH = "/<any(stations, portfolios):section>/<name>"
 MOST_MESSAGES = 1000  # In one answer.
 
 

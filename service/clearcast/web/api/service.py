@@ -6,7 +6,7 @@ from typing import Annotated
 from flask import Blueprint, Response, abort
 from pydantic import BeforeValidator, Field
 
-from clearcast.health.troubles import service_troubles
+from clearcast.health.troubles import file_problems, service_troubles
 from clearcast.store import issued
 from clearcast.store.overview import take_overview
 from clearcast.web.api.replies import MOST_MESSAGES, Json, listing
@@ -56,9 +56,9 @@ def blueprint(backend: Backend) -> Blueprint:
     def service() -> Json:
         parameters(Query)
         with backend.snapshot() as db:
-            overview = take_overview(db, backend.config(), backend.now(), stations=())
+            overview = take_overview(db, backend.config(), backend.now(), owners=())
         return {
-            "problems": backend.job_problems(),
+            "problems": [*backend.job_problems(), *file_problems(overview)],
             "troubles": [trouble._asdict() for trouble in service_troubles(overview)],
             "webhooks": [hook._asdict() | {"gone": bool(hook.gone)} for hook in overview.webhooks],
             "jobs": [job._asdict() for job in overview.jobs],

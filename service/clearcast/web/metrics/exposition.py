@@ -1,7 +1,7 @@
 """The reply to a scrape. prometheus-client writes it, and each part is kept for as long as it holds.
 
-The parts go into one gzip stream, as Prometheus asks for it, the most lasting first: the scores, which are most
-of the series and change once a day; the rest of the database's figures; and the process's own.
+The parts go into one gzip stream, as Prometheus asks for it, the most lasting first: the scores, which are
+most of the series and change once a day; the rest of the database's figures; and the process's own.
 """
 
 import zlib
@@ -9,14 +9,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from itertools import count, islice
+from itertools import chain, count, islice
 
 from prometheus_client import CollectorRegistry, Gauge, Info, Metric, ProcessCollector, generate_latest
 from prometheus_client.registry import Collector
 
+from clearcast.store.connection import Db
 from clearcast.store.states import Overview
 from clearcast.web.metrics.families import PREFIX, Family
-from clearcast.web.metrics.scores import score_families, scores_of
+from clearcast.web.metrics.power import power_families
+from clearcast.web.metrics.scores import score_families, scores_hash
 from clearcast.web.metrics.state import state_families
 
 _GZIP_FORMAT = 31  # zlib's `wbits`.
@@ -69,6 +71,7 @@ class Exposition:
     """The database's figures at one moment."""
 
     at: float
+    files_written: bool
     stream: _GzipPrefix
 
     def gzipped(self, now: float, job_problems: list[str]) -> list[bytes]:
@@ -77,7 +80,7 @@ class Exposition:
         ProcessCollector(registry=registry)
         Info(f"{PREFIX}build", "The release.", registry=registry).info({"version": _release()})
         for name, text, value in (
-            ("healthy", "1 while no job has stalled or is failing as a whole.", not job_problems),
+            ("healthy", "1 while /healthz finds no problem.", self.files_written and not job_problems),
             ("metrics_age_seconds", "Since these figures were read from the database.", now - self.at),
         ):
             Gauge(PREFIX + name, text, registry=registry).set(value)
@@ -90,14 +93,15 @@ class Exporter:
 
     def __init__(self) -> None:
         self._empty = _GzipPrefix([], zlib.compressobj(zlib.Z_BEST_SPEED, wbits=_GZIP_FORMAT))
-        self._scores: object = None
+        self._scores_hash: int | None = None
         self._written_scores = self._empty
 
-    def render(self, overview: Overview) -> Exposition:
-        if (scores := scores_of(overview)) != self._scores:
-            self._written_scores = self._empty.followed_by(_texts(score_families(overview)))
-            self._scores = scores
-        return Exposition(overview.at, self._written_scores.followed_by(_texts(state_families(overview))))
+    def render(self, db: Db, overview: Overview) -> Exposition:
+        if (present_hash := scores_hash(db, overview)) != self._scores_hash:
+            self._written_scores = self._empty.followed_by(_texts(score_families(db, overview)))
+            self._scores_hash = present_hash
+        texts = _texts(chain(state_families(overview), power_families(db, overview)))
+        return Exposition(overview.at, not overview.unwritable, self._written_scores.followed_by(texts))
 
 
 def unzipped(parts: list[bytes]) -> Iterator[bytes]:

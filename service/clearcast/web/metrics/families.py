@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 PREFIX = "clearcast_"
+WATTS_PER_KW, JOULES_PER_KWH = 1e3, 3.6e6  # Prometheus asks for base units.
 
 Labels = dict[str, str]
 Item = TypeVar("Item")
@@ -14,6 +15,10 @@ class Family(NamedTuple):
     name: str  # Without the prefix. A counter's ends in `_total`.
     documentation: str
     samples: Iterable[tuple[Labels, float | None]]  # A value of None gives no series.
+
+
+def watts(kw: float | None) -> float | None:
+    return None if kw is None else kw * WATTS_PER_KW
 
 
 def families_of(items: Sequence[tuple[Labels, Item]], columns: Iterable[Column[Item]]) -> Iterator[Family]:

@@ -4,19 +4,41 @@ from collections.abc import Iterator
 from datetime import date, datetime
 
 from clearcast.health.limits import age_limit_s
-from clearcast.health.troubles import lacks_guidance
-from clearcast.store.states import FeedState, JobState, Message, Overview, StationState, WebhookState
+from clearcast.health.troubles import lacks_guidance, stand_ins
+from clearcast.store.states import (
+    FeedState,
+    JobState,
+    Message,
+    Overview,
+    OwnerState,
+    PortfolioState,
+    StationState,
+    WebhookState,
+)
 from clearcast.times import DAY_S, MINUTE_S, local_moment
 from clearcast.web.metrics.families import Column, Family, Labels, families_of
 
 
 def state_families(overview: Overview) -> Iterator[Family]:
     stations = [({"station": station.id}, station) for station in overview.stations]
-    latest = [(labels, station.forecast) for labels, station in stations if station.forecast]
+    portfolios = [({"station": portfolio.id}, portfolio) for portfolio in overview.portfolios]
+    owners: list[tuple[Labels, OwnerState]] = [*stations, *portfolios]
+    latest = [(labels, owner.forecast) for labels, owner in owners if owner.forecast]
     feeds = [(labels | {"feed": feed.kind}, feed) for labels, station in stations for feed in station.feeds]
     yield from families_of(latest, _OF_FORECAST)
-    yield from _sky_families([(labels, forecast) for labels, forecast in latest if forecast["index"]])
+    yield from _sky_families([(labels, forecast) for labels, forecast in latest if forecast.get("index")])
+    yield from families_of(owners, _OF_OWNER)
     yield from families_of(stations, _OF_STATION)
+    yield from families_of(portfolios, _OF_PORTFOLIO)
+    yield Family(
+        "finding",
+        "1 for each thing that the jobs have found wrong.",
+        (
+            (labels | {"reason": reason, "degrades": str(degrades).lower()}, 1)
+            for labels, owner in owners
+            for reason, degrades in sorted({(one.reason, bool(one.degrades)) for one in owner.findings})
+        ),
+    )
     yield from families_of(feeds, _OF_FEED)
     yield from families_of([({"webhook": hook.id}, hook) for hook in overview.webhooks], _OF_WEBHOOK)
     # Prometheus keeps the label `job` for itself.
@@ -78,15 +100,25 @@ _OF_FORECAST: list[Column[Message]] = [
         lambda forecast: forecast["status"] == "degraded",
     ),
 ]
+_OF_OWNER: list[Column[OwnerState]] = [
+    ("forecast_overdue_seconds", "Since a slot passed whose forecast is still owed.", lambda s: s.overdue_s),
+    ("missed_forecasts_total", "Forecasts that could not be issued in time.", lambda s: s.misses),
+    ("miss_age_seconds", "Since a forecast was last counted as missed.", lambda s: s.miss_age_s),
+]
+_OF_PORTFOLIO: list[Column[PortfolioState]] = [
+    ("portfolio_members", "The plants of a portfolio.", lambda portfolio: len(portfolio.members)),
+    (
+        "portfolio_missing_members",
+        "Those whose own forecast the portfolio's latest one lacked.",
+        lambda portfolio: len(stand_ins(portfolio)),
+    ),
+]
 _OF_STATION: list[Column[StationState]] = [
     (
         "forecast_unguided",
         "1 if the latest forecast lacked its guidance.",
         lambda s: lacks_guidance(s) if s.feed("guidance") else None,
     ),
-    ("forecast_overdue_seconds", "Since a slot passed whose forecast is still owed.", lambda s: s.overdue_s),
-    ("missed_forecasts_total", "Forecasts that could not be issued in time.", lambda s: s.misses),
-    ("miss_age_seconds", "Since a forecast was last counted as missed.", lambda s: s.miss_age_s),
     ("observed_index", "The index of the last good day.", lambda s: s.last_index),
     (
         "observed_date_timestamp_seconds",
@@ -105,11 +137,20 @@ _OF_STATION: list[Column[StationState]] = [
         lambda s: s.clock_error_min and s.clock_error_min * MINUTE_S,
     ),
     ("sensor_gain_ratio", "The index of clear days now over that before.", lambda s: s.sensor_gain),
+    ("yield_ratio", "The meter's recent energy over what the weather allowed.", lambda s: s.yield_ratio),
     ("model_age_seconds", "Since the model was last trained.", lambda s: s.model_age_s),
 ]
 _OF_FEED: list[Column[FeedState]] = [
-    ("data_age_seconds", "The age of the newest value, beyond the delay and polar night.", lambda f: f.age_s),
-    ("data_age_limit_seconds", "The age from which the feed counts as silent.", age_limit_s),
+    (
+        "data_age_seconds",
+        "The age of the newest value, beyond the delay and polar night.",
+        lambda f: None if f.kind == "availability" else f.age_s,
+    ),
+    (
+        "data_age_limit_seconds",
+        "The age from which a source or meter counts as silent.",
+        lambda f: age_limit_s(f) if f.measures else None,
+    ),
     ("feed_consecutive_failures", "Failed reads since the last good one.", lambda f: f.failures_in_a_row),
     ("feed_failures_total", "Reads that failed.", lambda f: f.failures),
     ("feed_bad_rows_total", "Rows that could not be read.", lambda f: f.bad_rows),

@@ -9,10 +9,12 @@ from jinja2 import StrictUndefined
 from markupsafe import Markup, escape
 
 from clearcast.health import verdicts, wording
-from clearcast.sky.classes import LABELS
-from clearcast.store.forecasts import WINDOWS
+from clearcast.series.classes import LABELS
+from clearcast.store.scores import WINDOWS
+from clearcast.times import ONE_DAY
 from clearcast.web.backend import Backend, parameters
 from clearcast.web.pages.fleet import fleet_page
+from clearcast.web.pages.portfolio import portfolio_page
 from clearcast.web.pages.query import PageQuery
 from clearcast.web.pages.station import station_page
 
@@ -31,9 +33,16 @@ def add_to(app: Flask, backend: Backend) -> None:
         short_date=wording.short_date,
         with_code=_with_code,
     )
-    app.jinja_env.globals.update(wording=wording, verdicts=verdicts, LABELS=LABELS, WINDOWS=WINDOWS)
+    app.jinja_env.globals.update(
+        wording=wording, verdicts=verdicts, LABELS=LABELS, WINDOWS=WINDOWS, ONE_DAY=ONE_DAY
+    )
     app.context_processor(_frame)
-    for name in ("base", "parts", "fleet"):  # Compiling takes longer than a request for 1,000 stations.
+    for name in (
+        "base",
+        "parts",
+        "listing",
+        "fleet",
+    ):  # Compiling takes longer than a request for 1,000 stations.
         app.jinja_env.get_template(f"{name}.html")
     style, icon = (
         (files("clearcast.web") / "templates" / name).read_bytes() for name in ("status.css", "icon.svg")
@@ -43,6 +52,9 @@ def add_to(app: Flask, backend: Backend) -> None:
     app.add_url_rule("/", "fleet", lambda: fleet_page(backend, parameters(PageQuery)))
     app.add_url_rule(
         "/stations/<name>", "station", lambda name: station_page(backend, name, parameters(PageQuery))
+    )
+    app.add_url_rule(
+        "/portfolios/<name>", "portfolio", lambda name: portfolio_page(backend, name, parameters(PageQuery))
     )
 
 

@@ -4,20 +4,31 @@ from calendar import Calendar
 from collections.abc import Sequence
 from datetime import date
 
+import numpy as np
+import pandas as pd
+
+from clearcast.config import Station
+from clearcast.solar.clear_sky import clear_sky_days
 from clearcast.store.track_record import DayOutcome
+from clearcast.tables import station_column
+from clearcast.times import HOUR_S, from_unix, local_date
 
 MOST_MONTHS, FEWEST_MONTHS = 12, 3
 
 
-def with_missing_flagged(days: Sequence[DayOutcome], awaited_from: date) -> list[DayOutcome]:
-    """A day without a reading is `missing` once the record has begun, unless its values are still awaited."""
+def with_gaps_flagged(station: Station, days: Sequence[DayOutcome], now: float) -> list[DayOutcome]:
+    """Once the record has begun, a day without a reading is `missing`, or `no_sun` if it needed none."""
     began = next((day.date for day in days if day.observed or day.flag), date.max)
-    return [
-        day._replace(flag="missing")
-        if began < day.date < awaited_from and not (day.observed or day.flag)
-        else day
-        for day in days
-    ]
+    awaited_from = local_date(station.timezone, from_unix(now - station.delay_hours * HOUR_S))
+    gaps = [day.date for day in days if began < day.date < awaited_from and not (day.observed or day.flag)]
+    if not gaps:
+        return list(days)
+    table = pd.DataFrame(
+        {"station": station_column([station.id], len(gaps)), "date": np.array(gaps, "datetime64[s]")}
+    )
+    sunless = clear_sky_days({station.id: station}, table)["no_sun"]
+    flags = {day: "no_sun" if dark else "missing" for day, dark in zip(gaps, sunless, strict=True)}
+    return [day._replace(flag=flags.get(day.date, day.flag)) for day in days]
 
 
 def calendar_months(days: Sequence[DayOutcome]) -> dict[date, list[DayOutcome | None]]:

@@ -2,12 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
 from clearcast.health.wording import day_name
-from clearcast.sky.classes import LABELS
+from clearcast.series.classes import LABELS
 from clearcast.store.states import Message
 from clearcast.store.track_record import MeasuredDay
 from clearcast.times import ONE_DAY
@@ -20,12 +20,13 @@ LONGEST_LEAD_DAYS = 8  # A slot's seven days, and one for a slot in a zone that 
 
 @dataclass(frozen=True)
 class DayView:
-    date: date
     today: date
+    date: date
     query: PageQuery
     forecast: Message | None
     measured: MeasuredDay | None
-    rows: Sequence[ProfileRow] = field(default=())
+    rows: Sequence[ProfileRow] = ()
+    update: Message | None = None
 
     @property
     def name(self) -> str:
@@ -41,7 +42,11 @@ class DayView:
 
     @property
     def issued_at(self) -> float | None:
-        return datetime.fromisoformat(self.forecast["issued_at"]).timestamp() if self.forecast else None
+        return _issued_at(self.forecast)
+
+    @property
+    def updated_at(self) -> float | None:
+        return _issued_at(self.update)
 
     @property
     def class_forecast(self) -> dict[str, Any] | None:
@@ -90,6 +95,10 @@ class DayView:
 
     def chart(self, now: datetime, at_least: float = 0) -> charts.Chart | None:
         return charts.profile_chart(self.rows, now, at_least)
+
+
+def _issued_at(message: Message | None) -> float | None:
+    return datetime.fromisoformat(message["issued_at"]).timestamp() if message else None
 
 
 def ordered_levels(quantiles: dict[str, float]) -> list[str]:
