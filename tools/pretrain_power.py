@@ -1,0 +1,98 @@
+"""Fit the power network that ships: pretrain_power.py DATA_FOLDER
+
+It reads only the training spans of the benchmark sets, and writes service/clearcast/power/pretrained.json.
+It needs PyTorch, which Clearcast itself does not.
+"""
+
+import json
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+import xxhash
+from power_episodes import SETS, episode, training_sites
+
+from clearcast.models.intervals import LEVEL_WEIGHTS, LEVELS
+from clearcast.power.network import Network
+from clearcast.power.recent import HIGHEST_SHARE
+
+OUT = Path(__file__).parents[1] / "service/clearcast/power/pretrained.json"
+EPISODES = 2000
+NOT_FEATURES = ["share", "weight", "set", "date", "episode"]
+# Chosen on blocks of days that were left out. Noise on the features keeps it from learning days by heart.
+HIDDEN, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY, NOISE = (64, 48), 4000, 512, 5e-3, 0.2, 0.15
+DECIMALS = 4
+
+
+def scaling_of(features: pd.DataFrame) -> dict[str, dict[str, float]]:
+    """A rare feature, such as snow, is scaled by its range, so that it never dwarfs the others."""
+    lowest, highest = features.quantile(0.001), features.quantile(0.999)
+    deviation = np.maximum(features.std(), (highest - lowest) / 8)
+    table = pd.DataFrame(
+        {"mean": features.mean(), "deviation": deviation, "lowest": lowest, "highest": highest}
+    )
+    return table.astype(float).round(DECIMALS).to_dict("index")
+
+
+def fit_layers(standardised: np.ndarray, examples: pd.DataFrame, seed: int = 0) -> list[dict[str, list]]:
+    torch.manual_seed(seed)
+    features = torch.tensor(standardised, dtype=torch.float32)
+    share = torch.tensor(examples["share"].to_numpy().clip(max=HIGHEST_SHARE), dtype=torch.float32)[:, None]
+    levels, level_weights = (torch.tensor(values, dtype=torch.float32) for values in (LEVELS, LEVEL_WEIGHTS))
+    sizes = [features.shape[1], *HIDDEN, len(LEVELS)]
+    layers = torch.nn.ModuleList(torch.nn.Linear(*pair) for pair in pairwise(sizes))
+    layers[-1].bias.data = levels.clone()
+    optimiser = torch.optim.AdamW(layers.parameters(), weight_decay=WEIGHT_DECAY)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=STEPS, pct_start=0.1)
+    for rows in torch.multinomial(torch.tensor(examples["weight"].to_numpy()), STEPS * BATCH, True).view(
+        STEPS, -1
+    ):
+        values = features[rows] + NOISE * torch.randn(BATCH, features.shape[1])
+        for layer in layers[:-1]:
+            values = layer(values).relu()
+        miss = share[rows] - layers[-1](values)
+        optimiser.zero_grad()
+        (torch.maximum(levels * miss, (levels - 1) * miss) @ level_weights).mean().backward()
+        optimiser.step()
+        schedule.step()
+    return [
+        {
+            "weights": layer.weight.detach().double().T.round(decimals=DECIMALS).tolist(),
+            "biases": layer.bias.detach().double().round(decimals=DECIMALS).tolist(),
+        }
+        for layer in layers
+    ]
+
+
+def fit_network(examples: pd.DataFrame, seed: int = 0) -> dict[str, object]:
+    features = examples.drop(columns=NOT_FEATURES)
+    stored = {"version": 1, "levels": LEVELS.tolist(), "features": scaling_of(features), "layers": []}
+    standardised = Network.from_json(json.dumps(stored)).standardised(features)
+    return stored | {"layers": fit_layers(standardised, examples, seed)}
+
+
+def data_digest(data: Path) -> str:
+    digest = xxhash.xxh64()
+    for site in (site for name in SETS for site in training_sites(data / name)):
+        for table in (site.measured, site.guidance):
+            digest.update(pd.util.hash_pandas_object(table).to_numpy().tobytes())
+    return digest.hexdigest()
+
+
+def write(data: Path, examples: pd.DataFrame) -> None:
+    provenance = {
+        "script": "tools/pretrain_power.py",
+        "data_digest": data_digest(data),
+        "examples": len(examples),
+    }
+    OUT.write_text(json.dumps(provenance | fit_network(examples), separators=(",", ":")) + "\n")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    folder = Path(sys.argv[1])
+    write(folder, pd.concat([episode(folder, number) for number in range(EPISODES)], ignore_index=True))
