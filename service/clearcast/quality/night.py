@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from clearcast.quality.limits import CLOCK_SLACK_S, NIGHT_COS_ZENITH, NIGHT_NOISE_W_M2, RADIANS_PER_S
-from clearcast.quality.stuck import SAME_W_M2
+from clearcast.quality.stuck import LEAST_OFFSET_W_M2, SAME_W_M2
 from clearcast.series.quantities import GHI
 from clearcast.tables import Floats, Ints, Mask
 from clearcast.times import QUARTER_S
 from clearcast.times.columns import unix_seconds
 
-LEAST_OFFSET_W_M2 = 0.5  # Less is lost in the rounding of a day's total.
 NOISE_DEVIATIONS = 4  # Mean absolute deviations: 3.2 standard deviations of normal noise.
 
 
@@ -33,7 +32,8 @@ def find_night(readings: pd.DataFrame, sky: pd.DataFrame, sky_row: Ints) -> Nigh
     reach_s = np.zeros(len(quarters), np.int64)
     np.maximum.at(reach_s, day, unix_seconds(readings["sample_end"]) - unix_seconds(readings["start"]))
     reach_rad = (reach_s - QUARTER_S / 2 + CLOCK_SLACK_S) * RADIANS_PER_S
-    nightfall_rad = hour_angle_at(NIGHT_COS_ZENITH, sky.iloc[midday_row]) + reach_rad
+    latitude, declination = (sky[name].to_numpy()[midday_row] for name in ("latitude_rad", "declination_rad"))
+    nightfall_rad = hour_angle_at(NIGHT_COS_ZENITH, latitude, declination) + reach_rad
     dark = np.abs(sky["hour_angle_rad"].to_numpy()[sky_row]) > nightfall_rad[day]
 
     at_night_level = np.zeros(len(readings), bool)
@@ -51,11 +51,7 @@ def find_night(readings: pd.DataFrame, sky: pd.DataFrame, sky_row: Ints) -> Nigh
     return Night(dark, at_night_level)
 
 
-def hour_angle_at(cos_zenith: float, sun: pd.DataFrame) -> Floats:
-    """When the sun sinks to that height, in radians from noon: 0 if it never gets there, π if it stays above.
-
-    `sun` has `latitude_rad` and `declination_rad`.
-    """
-    latitude, declination = sun["latitude_rad"].to_numpy(), sun["declination_rad"].to_numpy()
-    cosine = (cos_zenith - np.sin(latitude) * np.sin(declination)) / (np.cos(latitude) * np.cos(declination))
-    return np.asarray(np.arccos(cosine.clip(-1, 1)))
+def hour_angle_at(cos_zenith: float, latitude_rad: Floats, declination_rad: Floats) -> Floats:
+    """When the sun sinks to that height, in radians from noon: 0 if it stays below, π if it stays above."""
+    above_mean = cos_zenith - np.sin(latitude_rad) * np.sin(declination_rad)
+    return np.asarray(np.arccos((above_mean / (np.cos(latitude_rad) * np.cos(declination_rad))).clip(-1, 1)))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-CLOCK_LIMIT_MIN = 20  # Hourly means stamped at the wrong end are 30 or 60 minutes off.
+CLOCK_LIMIT_MIN = 25  # Afternoon storms move noon by up to this; a wrong `stamp` on hours, by 30 or 60.
 GAIN_LIMIT = 0.92  # Clean sensors' clear days differ by a few percent from one year to the next.
 
 

@@ -1,9 +1,10 @@
 """Values that do not follow the sun. A day is judged by itself and those before it, never by later ones."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from clearcast.series.quantities import GHI
 from clearcast.tables import Floats, Ints, Mask, ratio, station_codes, sum_by
@@ -32,6 +33,8 @@ REPEATS = (
 STUCK_QUARTERS = 14  # Three equal hours occur in steady overcast; four do not.
 STUCK_SAMPLES = 3  # For samples longer than an hour: more than this many.
 SAME_W_M2 = 0.002
+LEAST_OFFSET_W_M2 = 0.5  # Less is lost in the rounding of a day's total.
+DULL_INDEX = 0.15  # A held value that began darker than this may be a dead sensor's from the start.
 COARSEST_STEP_W_M2 = 20  # Under this, a logger's rounding can hold a value while the sun is low.
 LOW_SUN_W_M2 = 100  # Of clear sky.
 
@@ -62,8 +65,8 @@ def stuck_totals(totals: pd.DataFrame, ghi_clear_wh_m2: Floats) -> Mask:
     return stuck
 
 
-def stuck_quarters(readings: pd.DataFrame, day: Ints, ghi_clear_w_m2: Floats) -> Mask:
-    """Quarter-hours of a value that is held, next to nothing for hours, or flat all day.
+def stuck_quarters(readings: pd.DataFrame, day: Ints, ghi_clear_w_m2: Floats, at_night_level: Mask) -> Mask:
+    """Quarter-hours of a value that is held, at the night's level, nearly dark for hours, or flat all day.
 
     `day` tells the days apart.
     """
@@ -72,7 +75,8 @@ def stuck_quarters(readings: pd.DataFrame, day: Ints, ghi_clear_w_m2: Floats) ->
     gloomy = (ghi < GLOOM_INDEX * ghi_clear_w_m2) & (ghi_clear_w_m2 > LOW_SUN_W_M2)
     gloom = _runs(follows & gloomy[1:] & gloomy[:-1])
     long_gloom = np.bincount(gloom)[gloom] >= STUCK_QUARTERS
-    return _held(readings, follows, ghi_clear_w_m2) | long_gloom | _flat(ghi, day, ghi_clear_w_m2)
+    held, last_before_dark = _held(readings, follows, ghi_clear_w_m2)
+    return ((held | at_night_level) & ~last_before_dark) | long_gloom | _flat(ghi, day, ghi_clear_w_m2)
 
 
 def _runs(joins_previous: Mask) -> Ints:
@@ -80,21 +84,24 @@ def _runs(joins_previous: Mask) -> Ints:
     return np.append(0, (~joins_previous).cumsum())
 
 
-def _held(readings: pd.DataFrame, follows: Mask, ghi_clear_w_m2: Floats) -> Mask:
-    """One value for hours; or for more than one sample with the sun down, where light changes fastest."""
+def _held(readings: pd.DataFrame, follows: Mask, ghi_clear_w_m2: Floats) -> tuple[Mask, Mask]:
+    """One value for hours, or repeated with the sun down; and the true sample that began such a night."""
     ghi, sample_end = readings[GHI].to_numpy(), unix_seconds(readings["sample_end"])
     run = _runs(follows & (np.abs(np.diff(ghi)) < SAME_W_M2))
     first_row = np.flatnonzero(np.diff(run, prepend=-1))
-    sample_quarters = (
-        np.maximum.reduceat(sample_end - unix_seconds(readings["start"]), first_row) // QUARTER_S
-    )
-    long = np.bincount(run) >= np.maximum(STUCK_QUARTERS, STUCK_SAMPLES * sample_quarters + 2)
-    telling = (ghi > COARSEST_STEP_W_M2) | (np.maximum.reduceat(ghi_clear_w_m2, first_row) > LOW_SUN_W_M2)[
-        run
-    ]
+
+    def highest_in_run(values: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(np.maximum.reduceat(values, first_row)[run])
+
+    sample_quarters = highest_in_run(sample_end - unix_seconds(readings["start"])) // QUARTER_S
+    long = np.bincount(run)[run] >= np.maximum(STUCK_QUARTERS, STUCK_SAMPLES * sample_quarters + 2)
+    telling = (ghi > COARSEST_STEP_W_M2) | (highest_in_run(ghi_clear_w_m2) > LOW_SUN_W_M2)
     repeated = sample_end != sample_end[first_row][run]
-    in_the_dark = (np.maximum.reduceat(repeated & (ghi_clear_w_m2 == 0), first_row))[run]
-    return np.asarray((ghi > 0) & ((long[run] & telling) | (in_the_dark & repeated)))
+    into_the_dark = highest_in_run(repeated & (ghi_clear_w_m2 == 0))
+    began_w_m2 = ghi_clear_w_m2[first_row][run]
+    plausible = (began_w_m2 > 0) & (ghi > DULL_INDEX * began_w_m2)
+    held = (ghi > LEAST_OFFSET_W_M2) & ((long & telling) | (into_the_dark & repeated))
+    return held, into_the_dark & plausible & ~repeated
 
 
 def _flat(ghi_w_m2: Floats, day: Ints, ghi_clear_w_m2: Floats) -> Mask:

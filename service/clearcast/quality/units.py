@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from clearcast.config import Station
+from clearcast.quality.zones import signs_by_zone
 from clearcast.series.quantities import GHI, IRRADIANCE_UNITS, IRRADIATION_UNITS
 from clearcast.solar.clear_sky import clear_sky_quarters
 from clearcast.tables import Floats, station_column
@@ -28,13 +29,10 @@ LARGEST_MISFIT = np.log(2)  # Units that could be confused differ by at least 2.
 def wrong_unit(station: Station, readings: pd.DataFrame, unit: str) -> str | None:
     """If one station's readings as a whole cannot be in `unit`, a sentence that names the likely one."""
     index = _rough_index(station, readings)
-    if not len(index):
-        return None
-    typical, best = np.quantile(index, [0.5, BEST_QUANTILE])
-    lowest_best = LOWEST_BEST_INDEX_IN_A_SEASON if len(index) >= SEASON_DAYS else LOWEST_BEST_INDEX
-    if typical < HIGHEST_TYPICAL_INDEX and best > lowest_best:
+    if not len(index) or _plausible(index):
         return None
 
+    typical, best = np.quantile(index, [0.5, BEST_QUANTILE])
     level, expected = (best, 1.0) if len(index) >= FEWEST_DAYS_WITH_A_CLEAR_ONE else (typical, USUAL_INDEX)
     sample_h = (unix_seconds(readings["sample_end"]) - unix_seconds(readings["start"])).max() / HOUR_S
     if readings["daily"].iloc[0]:
@@ -45,7 +43,19 @@ def wrong_unit(station: Station, readings: pd.DataFrame, unit: str) -> str | Non
     likely = min(misfit, key=misfit.__getitem__)
     fits = misfit[likely] < LARGEST_MISFIT and likely != unit
     remedy = f'it looks like unit = "{likely}"' if fits else "check the column and its scale"
+    zone = signs_by_zone(station.latitude, station.longitude, station.timezone)
+    mirrored = _rough_index(station.model_copy(update={"latitude": -station.latitude}), readings)
+    if not zone.right_latitude and len(mirrored) and _plausible(mirrored, LOWEST_BEST_INDEX_IN_A_SEASON):
+        sign = "they fit the other hemisphere, so check the latitude's sign (south is negative)"
+        remedy = sign if zone.wrong_latitude else f"{sign}; else {remedy}"
     return f"read as {unit}, the values are {level:.2g} times the clear sky; {remedy}"
+
+
+def _plausible(index: Floats, lowest_best: float = LOWEST_BEST_INDEX) -> bool:
+    typical, best = np.quantile(index, [0.5, BEST_QUANTILE])
+    if len(index) >= SEASON_DAYS:
+        lowest_best = LOWEST_BEST_INDEX_IN_A_SEASON
+    return bool(typical < HIGHEST_TYPICAL_INDEX and best > lowest_best)
 
 
 def _rough_index(station: Station, readings: pd.DataFrame) -> Floats:

@@ -158,7 +158,7 @@ def _from_quarters(
         readings[name].to_numpy(float) for name in ("measured_share", "sound_share")
     )
     night = find_night(readings, sky, sky_row)
-    stuck = stuck_quarters(readings, day, ghi_clear) | night.at_night_level
+    stuck = stuck_quarters(readings, day, ghi_clear, night.at_night_level)
     by_day = ~(night.dark | (stuck & (ghi_clear == 0)))
     possible_ghi = np.nan_to_num(readings["sound_ghi_w_m2"].to_numpy(float)) * sound_share * by_day
     sound_ghi, expected_ghi = possible_ghi * ~stuck, ghi_clear * sound_share * ~stuck
@@ -188,7 +188,7 @@ def _from_quarters(
     ghi_by_quarter[sky_row], no_light[sky_row] = readings[GHI].to_numpy(), night.at_night_level
     ghi_by_quarter[sky_row[stuck & ~night.at_night_level & ~night.dark & (measured_ghi > 0)]] = np.nan
     numbers = {
-        "ghi_wh_m2": np.where(absent, np.nan, wh_m2(possible_ghi)),
+        "ghi_wh_m2": np.select([absent, short], [np.nan, wh_m2(possible_ghi)], wh_m2(sound_ghi)),
         "coverage": coverage,
         "evening_index": ratio(wh_m2(sound_ghi * evening), wh_m2(expected_ghi * evening)),
         "noon_shift_min": noon_shift_min(sky, ghi_by_quarter),

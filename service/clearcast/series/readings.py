@@ -194,6 +194,9 @@ def merge_readings(stored: pd.DataFrame, new: pd.DataFrame, quantity: str) -> pd
         if (other_kind := stored["daily"].to_numpy() != daily).any():
             replaced |= other_kind & on_days(stored, new[measured & (new["daily"].to_numpy() == daily)])
     stored = stored[~replaced]
+    for daily in (True, False):  # A day that is left with the other kind has only blank rows among the new.
+        if (other_kind := stored["daily"].to_numpy() != daily).any():
+            new = new[(new["daily"].to_numpy() != daily) | ~on_days(new, stored[other_kind])]
 
     both = concat_stations([stored, new])
     old_row = find_rows(stored, new, "start")
@@ -201,7 +204,6 @@ def merge_readings(stored: pd.DataFrame, new: pd.DataFrame, quantity: str) -> pd
     share, value, unfinished = (both[name].to_numpy() for name in ("measured_share", quantity, "unfinished"))
     still_unfinished = unfinished[old_row] & (value[old_row] == value[new_row])
     old_wins = (share[new_row] < share[old_row] - SAME_SHARE) | still_unfinished
-    old_wins |= both["daily"].to_numpy()[old_row] != both["daily"].to_numpy()[new_row]
     winner, loser = np.where(old_wins, old_row, new_row), np.where(old_wins, new_row, old_row)
     for name in both.columns.intersection(list(WEATHER)):
         weather = both[name].to_numpy(np.float32, copy=True)
