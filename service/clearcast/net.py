@@ -12,9 +12,14 @@ from weakref import WeakSet
 import requests
 from requests.adapters import HTTPAdapter
 from requests.structures import CaseInsensitiveDict
+from urllib3.connection import HTTPConnection
+
+from clearcast.times import DAY_S
 
 logging.getLogger("urllib3").propagate = False  # Its warnings quote whole URLs.
 _SHORT_BYTES = 4096
+_CHUNK_BYTES = 2**16
+_CUT_AGAIN_S = 0.05  # A socket that is still connecting at the deadline shows up later.
 
 
 class CallError(Exception):
@@ -34,32 +39,37 @@ class Reply:
             wait = float(text) if text.isdecimal() else parsedate_to_datetime(text).timestamp() - now
         except (ValueError, OverflowError):
             return 0
-        return min(max(wait, 0), 86400)
+        return min(max(wait, 0), DAY_S)
 
 
 class _Adapter(HTTPAdapter):
-    """Remembers its sockets, so that a timer can cut a server that drips bytes."""
+    """Remembers its connections, so that a timer can cut a server that drips bytes."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.sockets: WeakSet[socket.socket] = WeakSet()
+        self._connections: WeakSet[HTTPConnection] = WeakSet()
+        self._sockets: WeakSet[socket.socket] = WeakSet()
 
     def get_connection_with_tls_context(self, *args: Any, **options: Any) -> Any:
         pool: Any = super().get_connection_with_tls_context(*args, **options)
         if "ConnectionCls" not in vars(pool):
-            sockets = self.sockets
+            connections, sockets = self._connections, self._sockets
 
             class Watched(pool.ConnectionCls):  # type: ignore[misc]
-                def _new_conn(self) -> socket.socket:
-                    sockets.add(plain := super()._new_conn())
-                    return plain  # type: ignore[no-any-return]
-
-                def connect(self) -> None:  # TLS has replaced the socket by the end.
+                def connect(self) -> None:
+                    connections.add(self)  # A proxy can drip before the connection is made.
                     super().connect()
-                    sockets.add(self.sock)
+                    sockets.add(self.sock)  # A reply that ends its connection takes the socket with it.
 
             pool.ConnectionCls = Watched
         return pool
+
+    def cut(self) -> None:
+        with suppress(RuntimeError):  # A set grew meanwhile.
+            for sock in [*self._sockets, *(connection.sock for connection in self._connections)]:
+                if isinstance(sock, socket.socket):
+                    with suppress(OSError):
+                        socket.socket.shutdown(sock, socket.SHUT_RDWR)
 
 
 class Client:
@@ -88,11 +98,8 @@ class Client:
             wait_s = deadline_s
             while not done.wait(wait_s):
                 late.set()
-                wait_s = 0.05  # A socket that is still connecting shows up later.
-                with suppress(RuntimeError):  # The set grew meanwhile.
-                    for sock in list(self._adapter.sockets):
-                        with suppress(OSError):
-                            socket.socket.shutdown(sock, socket.SHUT_RDWR)
+                wait_s = _CUT_AGAIN_S
+                self._adapter.cut()
 
         threading.Thread(target=watch, daemon=True).start()
         try:
@@ -132,7 +139,7 @@ def _body(response: requests.Response, max_bytes: int) -> bytes:
     if (length or 0) > max_bytes:
         raise too_large
     body = bytearray()
-    for chunk in response.iter_content(2**16):
+    for chunk in response.iter_content(_CHUNK_BYTES):
         body += chunk
         if len(body) > max_bytes:
             raise too_large

@@ -1,4 +1,4 @@
-"""How fast tables are read, against pandas in the same run; and how well a tilted sensor gives GHI.
+"""The CPU time that reading tables takes, against pandas in the same run; and how well a tilted sensor gives GHI.
 
 python -m tests.benchmarks.reading [tilt]
 """
@@ -15,9 +15,9 @@ import pandas as pd
 import pvlib
 
 from clearcast.config import Site, parse
-from clearcast.sky.samples import Samples
-from clearcast.sky.tilt import to_horizontal
+from clearcast.series.samples import Samples
 from clearcast.sources import read_source
+from clearcast.sources.tilt import to_horizontal
 
 REPEATS = 3
 STATIONS = 200
@@ -29,9 +29,9 @@ def station(path):
 
 
 def timed(work, *arguments, **options):
-    start = time.perf_counter()
+    start = time.process_time()
     result = work(*arguments, **options)
-    return time.perf_counter() - start, result
+    return time.process_time() - start, result
 
 
 def read(site, cursor):
@@ -95,6 +95,26 @@ def daily(folder, weather):
     print(f"  pandas {plain:.2f} ms; first read {first:.2f}; appended {appended:.2f}; idle {idle:.2f}")
 
 
+def quarter_hours(folder):
+    ends = pd.date_range("2024-01-01", periods=61 * 96, freq="15min")
+    lines = [f"{end:%Y-%m-%dT%H:%M:%S}Z,{n % 96 * 7.3:.1f}\n" for n, end in enumerate(ends)]
+    runs = []
+    for n in range(STATIONS):
+        path = folder / f"{n}.csv"
+        path.write_text("".join(["time_utc_end,ghi_w_m2\n", *lines[:-97]]))
+        site, run = station(path), []
+        _, cursor = read(site, {})
+        for added in (lines[-97:-1], lines[-1:]):
+            with path.open("a") as file:
+                file.writelines(added)
+            seconds, cursor = read(site, cursor)
+            run.append(seconds)
+        runs.append(run)
+    day, row = np.median(runs, axis=0) * 1e3
+    print(f"60 days of quarter-hours (median of {STATIONS} files)")
+    print(f"  a day appended {day:.2f} ms; a row appended {row:.2f}")
+
+
 def in_plane(name, tilt, azimuth):
     """One of pvlib's typical years with a column `plane`, from its own beam and diffuse; and its site."""
     hours, about = pvlib.iotools.read_tmy3(Path(pvlib.__file__).parent / "data" / name, coerce_year=2021)
@@ -113,10 +133,9 @@ def tilted():
     for name in ("723170TYA.CSV", "703165TY.csv"):
         for tilt, azimuth in ((20, 180), (35, 180), (30, 270)):
             hours, site = in_plane(name, tilt, azimuth)
-            end, plane = hours.index.as_unit("s").asi8, hours["plane"].to_numpy()
-            found = to_horizontal(
-                Site(**site, timezone="UTC"), Samples(end - 3600, end, plane), tilt, azimuth
-            )
+            end, plane = hours.index.as_unit("s").tz_convert("UTC"), hours["plane"].to_numpy()
+            table = pd.DataFrame({"start": end - pd.Timedelta(hours=1), "end": end, "ghi_w_m2": plane})
+            found = to_horizontal(Site(**site, timezone="UTC"), Samples(table), tilt, azimuth).table
             level, *others = np.reshape([hours["ghi"], found.ghi_w_m2, plane], (3, -1, 24)).sum(axis=2)
             error, raw = np.abs(others - level).mean(axis=1) / level.mean()
             bias = others[0].mean() / level.mean() - 1
@@ -128,6 +147,7 @@ def speed():
     with tempfile.TemporaryDirectory() as scratch:
         daily(Path(scratch), [])
         daily(Path(scratch), weather)
+        quarter_hours(Path(scratch))
         ten_years(Path(scratch))
 
 

@@ -61,8 +61,8 @@ def test_an_unstated_clock_and_unit_are_judged_and_marked(tmp_path, config):
     rows = (f"{at:%d.%m.%Y %H:%M};{value * 3.6:.0f}" for at, value in zip(starts, ghi, strict=True))
     result = run(write(tmp_path / 'Süd "1".csv', "Zeit;Globalstrahlung", *rows), config)
     (station,) = load(config).stations
-    (samples,) = read_source(station, {}, NOW).samples
-    assert (samples.unit, samples.start[0], samples.start[-1]) == (
+    fetched = read_source(station, {}, NOW)
+    assert (fetched.samples.unit, starts(fetched)[0], starts(fetched)[-1]) == (
         "kJ/m2",
         starts[0].timestamp(),
         starts[-1].timestamp(),

@@ -12,8 +12,8 @@ from urllib.parse import parse_qsl, urlsplit
 import numpy as np
 
 from clearcast.config import parse
-from clearcast.sky.calendar import days_at, to_date
-from clearcast.sources import read_source
+from clearcast.sources import read_meter, read_source
+from clearcast.times.columns import local_dates, unix_seconds
 
 
 def moment(text):
@@ -29,11 +29,16 @@ def station(source=None, timezone="UTC", **more):
     return parse({"stations": [site | {"source": source} | more]}, Path()).stations[0]
 
 
-def read(path, cursor=None, timezone="UTC", **settings):
+def read(path, cursor=None, timezone="UTC", now=NOW, **settings):
     """The cursor goes through JSON, as it does through the database."""
     return read_source(
-        station({"path": path} | settings, timezone), json.loads(json.dumps(cursor or {})), NOW
+        station({"path": path} | settings, timezone), json.loads(json.dumps(cursor or {})), now
     )
+
+
+def meter(path, cursor=None, timezone="UTC", now=NOW, **settings):
+    site = station(timezone=timezone, meter={"kind": "table", "path": path} | settings)
+    return read_meter(site, json.loads(json.dumps(cursor or {})), now)
 
 
 def write(path, *lines, end="\n"):
@@ -46,20 +51,32 @@ def append(path, text):
         file.write(text)
 
 
-def days(reading, timezone="UTC"):
-    """Wh/m² by date: each interval goes to the day of its middle, negatives are zero, gaps stay unfilled."""
-    totals = {}
-    for samples in reading.samples:
-        known = ~np.isnan(samples.ghi_w_m2)
-        day = days_at(timezone, (samples.start + samples.end) // 2)[known]
-        energy = (samples.ghi_w_m2.clip(min=0) * (samples.end - samples.start) / 3600)[known]
-        totals |= {str(to_date(each)): round(energy[day == each].sum(), 3) for each in np.unique(day)}
-    return totals
+def days(fetched, timezone="UTC"):
+    """Wh/m² or kWh by date. An interval goes to the day of its middle, negatives are zero, gaps stay open."""
+    if fetched.samples is None:
+        return {}
+    start, end, mean = starts(fetched), ends(fetched), values(fetched)
+    known = ~np.isnan(mean)
+    day = local_dates(timezone, ((start + end) // 2).view("datetime64[s]"))[known].astype("datetime64[D]")
+    energy = (mean.clip(min=0) * (end - start) / 3600)[known]
+    return {str(each): round(energy[day == each].sum(), 3) for each in np.unique(day)}
 
 
-def minutes(reading):
-    (samples,) = reading.samples
-    return ((samples.end - samples.start) / 60).tolist()
+def starts(fetched):
+    return unix_seconds(fetched.samples.table["start"])
+
+
+def ends(fetched):
+    return unix_seconds(fetched.samples.table["end"])
+
+
+def values(fetched):
+    table = fetched.samples.table
+    return table["ghi_w_m2" if "ghi_w_m2" in table else "power_kw"].to_numpy()
+
+
+def minutes(fetched):
+    return ((ends(fetched) - starts(fetched)) / 60).tolist()
 
 
 @contextmanager

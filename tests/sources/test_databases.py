@@ -10,7 +10,7 @@ import pytest
 import requests
 
 from clearcast.sources import SourceError, read_source
-from tests.sources.reading import days, minutes, moment, station
+from tests.sources.reading import days, ends, minutes, moment, starts, station
 from tests.support import program
 
 FIRST = moment("2025-05-01T00:00Z")
@@ -118,9 +118,9 @@ def test_the_whole_history_is_read_with_its_gaps(source):
 def test_a_later_read_starts_two_days_before_the_newest_value(source):
     site = station(source("a"))
     first = read_source(site, {}, FIRST + 30.5 * 86400)
-    assert first.samples[0].end[-1] == FIRST + 30.5 * 86400
-    (samples,) = read_source(site, first.cursor, LAST).samples
-    assert (samples.start[0], samples.end[-1]) == (FIRST + 28 * 86400, LAST)
+    assert ends(first)[-1] == FIRST + 30.5 * 86400
+    fetched = read_source(site, first.cursor, LAST)
+    assert (starts(fetched)[0], ends(fetched)[-1]) == (FIRST + 28 * 86400, LAST)
 
 
 def test_an_hourly_series_with_quotes_in_its_label_covers_whole_hours(source):

@@ -11,9 +11,9 @@ import pvlib
 import pytest
 
 from clearcast.config.sources import Weather
-from clearcast.sky.samples import WEATHER
+from clearcast.series.quantities import WEATHER
 from clearcast.sources import SourceError, read_source
-from tests.sources.reading import days, moment, read, serving, station, write
+from tests.sources.reading import days, ends, moment, read, serving, station, values, write
 from tests.support import ROOT, shared
 
 BLOCKS = map(
@@ -84,17 +84,17 @@ def test_a_file_without_usable_ghi_gets_the_reason(name, settings, message):
 def test_a_portal_export_keeps_its_thousands_and_its_repeated_hour():
     path = shared("samples/sma_sunny_portal_layout_only.csv")
     settings = {"ghi_column": "PV generation [W]", "unit": "W/m2", "decimal": "."}
-    (samples,) = read(path, timezone="Europe/Berlin", **settings).samples
-    assert samples.ghi_w_m2[samples.end == moment("2024-10-27T13:00+01:00")] == [1137]
-    assert set(np.diff(samples.end[samples.end >= moment("2024-10-27T02:00+02:00")])) == {900}
+    fetched = read(path, timezone="Europe/Berlin", **settings)
+    assert values(fetched)[ends(fetched) == moment("2024-10-27T13:00+01:00")] == [1137]
+    assert set(np.diff(ends(fetched)[ends(fetched) >= moment("2024-10-27T02:00+02:00")])) == {900}
 
 
 def test_weather_columns_are_mapped_and_scaled():
     knmi, nsrdb = (
-        read(shared(f"samples/{name}"), **DOCUMENTED[name]).samples[0].weather
+        read(shared(f"samples/{name}"), **DOCUMENTED[name]).samples.table
         for name in ("knmi_etmgeg_269.txt", "nsrdb_psm4_30min.csv")
     )
-    assert knmi["sunshine_h"][-1] == pytest.approx(14.0)
+    assert knmi["sunshine_h"].iloc[-1] == pytest.approx(14.0)
     assert np.nanmin(knmi["sunshine_h"]) == 0
     assert (nsrdb["aerosol_depth"][0], nsrdb["angstrom_exponent"][0]) == (0.025, 1.2)
 

@@ -11,7 +11,7 @@ import pytest
 from clearcast.config import ConfigError
 from clearcast.sources import SourceError
 from clearcast.sources.table import files, scan
-from tests.sources.reading import days, read, station, write
+from tests.sources.reading import days, read, station, values, write
 
 PLAIN = "date,ghi_wh_m2\n2025-01-12,1234.5\n2025-01-13,987\n"
 TOTALS = {"2025-01-12": 1234.5, "2025-01-13": 987}
@@ -91,13 +91,13 @@ def test_a_workbook_is_read_from_the_one_sheet_that_has_the_columns(path):
         ("date,a,a\n2025-01-01,1,2", {"ghi_column": "a"}, "number 2 or 3"),
         ("date,a\n2025-01-01,1", {"ghi_column": "a"}, "set unit"),
         ("date,a\n2025-01-01,1", {"ghi_column": 3, "unit": "Wh/m2"}, "columns"),
-        ("when,ghi_w_m2\n2025-01-01,1", {}, "set time_column"),
+        ("n,from,to,ghi_w_m2\n1,2025-01-01,2025-01-02,1", {}, "set time_column"),
         ("date,ghi_wh_m2\n1 mai 2025 à midi,1", {}, "set time_format"),
         ("date,ghi_wh_m2\n2025-01-01,1", {"time_format": "%Q"}, "time_format '%Q' is not valid"),
         ("time,ghi_wh_m2\n2025-01-01 00:00,1\n2025-01-02 00:00,2", {}, 'set stamp = "start"'),
         ("time,ghi_w_m2\n2025-01-01 01:00,1\n2025-01-01 02:00,1\n2025-01-01 03:00Z,2", {}, "some have none"),
         ("date,ghi_wh_m2\n2025-01-01,1,5\n2025-01-02,2,5", {}, "most rows are unreadable"),
-        ("date,ghi_wh_m2\n2025-01-01,5 kWh/m2", {}, "most rows are unreadable"),
+        ("date,ghi_wh_m2\n2025-01-01,5 W/m2", {}, "most rows are unreadable"),
         ("date,ghi_wh_m2,a\n2025-01-01,1,2\ndate,a,ghi_wh_m2\n2025-01-02,1,2", {}, "second header"),
         ("date,h,ghi_w_m2\n" + "\n".join(f"2025-01-01,{n},{n}" for n in range(24)), {}, "list both"),
         ("", {}, "empty"),
@@ -139,7 +139,7 @@ def test_a_bad_row_costs_only_itself_and_is_counted(path, row):
 def test_a_sentinel_is_missing_whatever_the_scale(path, cell):
     write(path, "time_utc_end,ghi_w_m2", "2025-06-01T11:00Z,-2", f"2025-06-01T12:00Z,{cell}")
     reading = read(path, scale=0.1)
-    np.testing.assert_array_equal(reading.samples[0].ghi_w_m2, [-0.2, np.nan])
+    np.testing.assert_array_equal(values(reading), [-0.2, np.nan])
     assert reading.bad_rows == 0
 
 
@@ -157,7 +157,7 @@ def test_a_daily_total_of_7999_is_real(path):
 
 
 def test_a_header_alone_is_no_error(path):
-    assert read(write(path, "date,ghi_wh_m2")).samples == ()
+    assert read(write(path, "date,ghi_wh_m2")).samples is None
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,7 @@ def test_a_file_over_the_limit_is_refused_unread(path):
 
 def test_an_endless_line_is_refused(path):
     with pytest.raises(SourceError, match="line of over"):
-        read(write(path, PLAIN + "9" * 3 * scan.BLOCK_BYTES))
+        read(write(path, PLAIN + "9" * 3 * scan.MAX_LINE_BYTES))
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clearcast.sky.samples import ENERGY_UNITS, POWER_UNITS
-from clearcast.sources import SourceError, read_guidance
-from tests.sources.reading import NOW, days, minutes, moment, read, station, write
+from clearcast.series.quantities import IRRADIANCE_UNITS, IRRADIATION_UNITS
+from clearcast.sources import SourceError
+from tests.sources.reading import days, ends, minutes, moment, read, starts, write
 
 BERLIN, SYDNEY = "Europe/Berlin", "Australia/Sydney"
 
@@ -36,13 +36,13 @@ def at_minutes(path, offsets):
 def test_the_days_of_clock_changes_are_complete(path, date, rows, order):
     times = pd.date_range(date, periods=rows, freq="15min", tz=BERLIN)
     reading = read(logged(path, times[::order]), timezone=BERLIN, stamp="start")
-    assert reading.samples[0].start.tolist() == [each.timestamp() for each in times]
+    assert starts(reading).tolist() == [each.timestamp() for each in times]
     assert days(reading, BERLIN) == {date: rows * 25}
 
 
 def test_the_hour_that_ends_as_clocks_go_forward_may_be_stamped_two(path):
     write(path, "time,ghi_w_m2", *(f"2025-03-30 0{hour}:00,0" for hour in (1, 2, 4, 5)))
-    assert np.diff(read(path, timezone=BERLIN).samples[0].end).tolist() == [3600] * 3
+    assert np.diff(ends(read(path, timezone=BERLIN))).tolist() == [3600] * 3
 
 
 @pytest.mark.parametrize(("step", "missing"), [("15min", "02:15"), ("h", "02:00")])
@@ -70,14 +70,14 @@ def test_a_lone_hour_goes_to_its_station_day_under_any_host_zone(path, monkeypat
 def test_a_daily_total_stamped_at_its_end_belongs_to_the_day_before(path, clock):
     write(path, "time,ghi_wh_m2", f"2025-06-02 {clock},5000")
     reading = read(path, timezone=BERLIN, stamp="end")
-    (samples,) = reading.samples
-    assert (samples.daily, samples.start[0]) == (True, moment("2025-06-01T00:00+02:00"))
+    fetched = reading
+    assert (fetched.samples.daily, starts(fetched)[0]) == (True, moment("2025-06-01T00:00+02:00"))
     assert days(reading, BERLIN) == {"2025-06-01": 5000}
 
 
 def test_a_daily_toa5_row_belongs_to_the_day_before(path):
     head = ['"TOA5","a","CR1000"', '"TIMESTAMP","SlrMJ_Tot"', '"TS","MJ/m^2"', '"","Tot"']
-    assert read(write(path, *head), ghi_column="SlrMJ_Tot").samples == ()
+    assert read(write(path, *head), ghi_column="SlrMJ_Tot").samples is None
     write(path, *head, '"2025-06-02 00:00:00",18', '"2025-06-03 00:00:00",3.6')
     assert days(read(path, ghi_column="SlrMJ_Tot")) == {"2025-06-01": 5000, "2025-06-02": 1000}
 
@@ -101,8 +101,8 @@ def test_a_daily_toa5_row_belongs_to_the_day_before(path):
     ],
 )
 def test_forms_of_one_stamp(path, stamp):
-    (samples,) = read(write(path, "time,ghi_w_m2", f"{stamp},1")).samples
-    assert samples.end.tolist() == [moment("2025-06-14T00:00Z")]
+    fetched = read(write(path, "time,ghi_w_m2", f"{stamp},1"))
+    assert ends(fetched).tolist() == [moment("2025-06-14T00:00Z")]
 
 
 def test_a_midnight_without_its_time_is_kept(path):
@@ -112,7 +112,7 @@ def test_a_midnight_without_its_time_is_kept(path):
 
 def test_the_offset_in_a_column_name_is_used(path):
     write(path, '"Date Time, GMT-05:00",ghi_w_m2', "2025-06-01 12:00,1")
-    assert read(path, time_column="Date Time, GMT-05:00").samples[0].end == [moment("2025-06-01T17:00Z")]
+    assert ends(read(path, time_column="Date Time, GMT-05:00")) == [moment("2025-06-01T17:00Z")]
 
 
 @pytest.mark.parametrize("stamp", ["start", "end", "instant"])
@@ -128,15 +128,15 @@ def test_a_logger_may_change_its_interval(path):
 
 def test_jittering_stamps_leave_no_holes_but_keep_a_real_one(path):
     offsets = np.delete(np.arange(100) * 5.0, range(50, 53)) + np.random.default_rng(0).uniform(-0.4, 0.4, 97)
-    (samples,) = read(at_minutes(path, offsets), stamp="instant").samples
-    holes = samples.start[1:] - samples.end[:-1]
+    fetched = read(at_minutes(path, offsets), stamp="instant")
+    holes = starts(fetched)[1:] - ends(fetched)[:-1]
     assert holes[holes != 0] == pytest.approx([900], abs=90)
 
 
 @settings(max_examples=60)
 @given(
     seed=st.integers(0, 999),
-    unit=st.sampled_from(sorted(POWER_UNITS | ENERGY_UNITS)),
+    unit=st.sampled_from(sorted(IRRADIANCE_UNITS | IRRADIATION_UNITS)),
     stamp=st.sampled_from(["start", "end", "instant"]),
     step=st.sampled_from([10, 30, 60]),
     clock=st.sampled_from([BERLIN, "UTC", "-03:30"]),
@@ -147,13 +147,17 @@ def test_jittering_stamps_leave_no_holes_but_keep_a_real_one(path):
 )
 def test_the_same_readings_give_the_same_days(seed, unit, stamp, step, clock, form, first, order, files):
     random = np.random.default_rng(seed)
-    starts = pd.date_range(first, periods=3 * 1440 // step, freq=f"{step}min", tz=BERLIN)
-    starts = starts[random.random(len(starts)) > 0.05]
-    ghi = pd.Series(random.uniform(1, 900, len(starts)) * starts.hour.isin(range(6, 20)), starts)
-    expected = (ghi * step / 60).groupby(starts.strftime("%Y-%m-%d")).sum()
+    begins = pd.date_range(first, periods=3 * 1440 // step, freq=f"{step}min", tz=BERLIN)
+    begins = begins[random.random(len(begins)) > 0.05]
+    ghi = pd.Series(random.uniform(1, 900, len(begins)) * begins.hour.isin(range(6, 20)), begins)
+    expected = (ghi * step / 60).groupby(begins.strftime("%Y-%m-%d")).sum()
 
-    values = ghi / POWER_UNITS[unit] if unit in POWER_UNITS else ghi * step / 60 / ENERGY_UNITS[unit]
-    times = starts + pd.Timedelta(minutes=step * {"start": 0, "instant": 0.5, "end": 1}[stamp])
+    values = (
+        ghi / IRRADIANCE_UNITS[unit]
+        if unit in IRRADIANCE_UNITS
+        else ghi * step / 60 / IRRADIATION_UNITS[unit]
+    )
+    times = begins + pd.Timedelta(minutes=step * {"start": 0, "instant": 0.5, "end": 1}[stamp])
     lines = np.array(
         [f"{at};{value}" for at, value in zip(times.tz_convert(clock).strftime(form), values, strict=True)]
     )
@@ -164,32 +168,3 @@ def test_the_same_readings_give_the_same_days(seed, unit, stamp, step, clock, fo
         keys = {"time_column": "t", "ghi_column": "g", "unit": unit, "stamp": stamp, "stamp_timezone": clock}
         totals = days(read(folder, timezone=BERLIN, **keys), BERLIN)
     assert {date: totals[date] for date in expected.index} == pytest.approx(expected.to_dict(), abs=0.01)
-
-
-def guidance(path, **settings):
-    return read_guidance(station(guidance={"kind": "table", "path": path} | settings), {}, NOW).samples
-
-
-def test_guidance_keeps_each_run_of_each_model(path):
-    rows = [
-        f"2026-10-02T{hour}:00Z,{value},2026-10-01T{run}:00Z,{model}"
-        for model, run, value in (("gfs", "06", 1), ("ifs", "06", 2), ("gfs", "18", 3))
-        for hour in (11, 12)
-    ]
-    gfs, ifs = guidance(write(path, "time_utc_end,ghi_w_m2,available_utc,model", *rows))
-    assert (gfs.model, gfs.ghi_w_m2.tolist(), ifs.model, ifs.ghi_w_m2.tolist()) == (
-        "gfs",
-        [1, 3, 1, 3],
-        "ifs",
-        [2, 2],
-    )
-    assert gfs.available[:2].tolist() == [moment("2026-10-01T06:00Z"), moment("2026-10-01T18:00Z")]
-    assert set(gfs.end - gfs.start) == {3600}
-
-
-def test_guidance_is_never_assumed_to_have_been_known(path):
-    write(path, "time_utc_end,ghi_w_m2", "2026-09-01T11:00Z,1", "2026-10-02T11:00Z,2", "2026-10-02T12:00Z,3")
-    with pytest.raises(SourceError, match="available_utc"):
-        guidance(path)
-    (samples,) = guidance(path, live=True)
-    assert (samples.ghi_w_m2.tolist(), samples.available.tolist()) == ([2, 3], [NOW, NOW])

@@ -3,7 +3,7 @@ import pytest
 
 from clearcast.sources import SourceError, read_source
 from tests.benchmarks.reading import in_plane
-from tests.sources.reading import NOW, days, read, station, write
+from tests.sources.reading import NOW, days, read, station, values, write
 
 
 def test_a_tilted_sensor_gives_the_days_of_a_level_one(tmp_path):
@@ -17,7 +17,7 @@ def test_a_tilted_sensor_gives_the_days_of_a_level_one(tmp_path):
 
 def test_night_and_missing_readings_stay_as_they_are(tmp_path):
     path = write(tmp_path / "a.csv", "time_utc_end,ghi_w_m2", "2025-06-01T01:00Z,-2", "2025-06-01T02:00Z,NAN")
-    assert str(read(path, tilt=30, azimuth=180).samples[0].ghi_w_m2.tolist()) == "[-2.0, nan]"
+    assert str(values(read(path, tilt=30, azimuth=180)).tolist()) == "[-2.0, nan]"
 
 
 def test_daily_totals_of_a_tilted_sensor_are_refused(tmp_path):

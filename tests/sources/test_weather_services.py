@@ -20,7 +20,7 @@ def test_nasa_power_is_asked_again_for_the_months_that_it_revises():
     with serving(lambda _: power()) as (url, requests):
         site = station({"kind": "nasa-power", "url": url})
         first = read_source(site, {}, NOW)
-        assert read_source(site, first.cursor, NOW + HOUR).samples == ()
+        assert read_source(site, first.cursor, NOW + HOUR).samples is None
         read_source(site, first.cursor, NOW + DAY)
     assert days(first) == {"2026-09-24": 5000}
     assert [request.query["start"] for request in requests] == ["20231001", "20260427"]

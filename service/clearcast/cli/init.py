@@ -1,14 +1,19 @@
 """`clearcast init`: a first config.toml for a user's file."""
 
-import json
 import re
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from clearcast.cli.common import DEFAULT_CONFIG, WRONG_USAGE, fail
+
+if TYPE_CHECKING:
+    from clearcast.config import Station
+    from clearcast.sources.survey import Survey
+
+ID_CHARS = 64
 
 
 def _setting(text: str) -> Any:
@@ -22,88 +27,138 @@ def init(
     timezone: Annotated[str, typer.Option(help="The station's IANA zone, such as Europe/Rome.")],
     altitude_m: Annotated[float | None, typer.Option(help="By default it is looked up on a map.")] = None,
     station: Annotated[str | None, typer.Option("--id", help="By default the file's name.")] = None,
+    meter: Annotated[
+        bool | None,
+        typer.Option("--meter/--sensor", help="A plant's output or irradiance, if the file does not tell."),
+    ] = None,
     time_column: Annotated[list[str] | None, _setting("The stamps' column (may be repeated)")] = None,
-    ghi_column: Annotated[str | None, _setting("The GHI column's name or number")] = None,
-    unit: Annotated[str | None, _setting("W/m2, kW/m2, Wh/m2, kWh/m2, kJ/m2, MJ/m2 or J/cm2")] = None,
+    column: Annotated[str | None, _setting("The name or number of the values' column")] = None,
+    ghi_column: Annotated[str | None, typer.Option(help="The same as --sensor --column.")] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=TEXT", help="Only the rows with this text in that column (may be repeated)."
+        ),
+    ] = None,
+    unit: Annotated[
+        str | None,
+        _setting("W, kW, MW, Wh, kWh, MWh, W/m2, kW/m2, Wh/m2, kWh/m2, kJ/m2, MJ/m2, J/cm2 or langley"),
+    ] = None,
+    counter: Annotated[bool | None, _setting("Whether the values are a running total")] = None,
     stamp: Annotated[str | None, _setting("start, end or instant")] = None,
     stamp_timezone: Annotated[str | None, _setting("The stamps' zone or offset")] = None,
     date_order: Annotated[str | None, _setting("dmy, mdy or ymd")] = None,
+    decimal: Annotated[str | None, _setting("The decimal mark")] = None,
+    encoding: Annotated[str | None, _setting("The text's encoding, such as cp932")] = None,
+    sheet: Annotated[str | None, _setting("A workbook's sheet")] = None,
     config: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")] = DEFAULT_CONFIG,
 ) -> None:
-    """Look at a file of measurements and write a configuration for it."""
-    from pvlib.location import lookup_altitude
-
+    """Look at a sensor's or a meter's file, and write a configuration for it."""
     from clearcast.config import ConfigError, parse
-    from clearcast.sky.calendar import day_at, to_date
-    from clearcast.sky.quality import doubtful_longitude
+    from clearcast.solar import maps
     from clearcast.sources import SourceError
-    from clearcast.sources.table.survey import survey
+    from clearcast.sources.survey import Role, survey
+    from clearcast.sources.units import OUTPUT
 
     if config.exists():
         fail(f"{config} exists and is left as it is; pass --config with another name", WRONG_USAGE)
-    stated = {"time_column": time_column, "ghi_column": ghi_column, "unit": unit, "stamp": stamp}
-    stated |= {"stamp_timezone": stamp_timezone, "date_order": date_order}
-    given = {"kind": "table", "path": file} | {name: value for name, value in stated.items() if value}
+    if not all("=" in pair for pair in where or ()):
+        fail("write --where NAME=TEXT, as in --where entity_id=sensor.pv_power", WRONG_USAGE)
+    stated: dict[str, Any] = {"time_column": time_column or None, "column": column or ghi_column}
+    stated |= {"where": dict(pair.split("=", 1) for pair in where) if where else None, "unit": unit}
+    stated |= {"counter": counter, "stamp": stamp, "stamp_timezone": stamp_timezone, "date_order": date_order}
+    stated |= {"decimal": decimal, "encoding": encoding, "sheet": sheet}
+    given = {"kind": "table", "path": file} | {
+        key: value for key, value in stated.items() if value is not None
+    }
+    if meter is None and (unit or ghi_column):
+        meter = not ghi_column and unit in OUTPUT.spellings
+    role: Role | None = None if meter is None else "meter" if meter else "source"
     stem = "" if "://" in file else Path(file).name.partition(".")[0]
-    name = station or re.sub(r"[^A-Za-z0-9]+", "-", stem)[:64].strip("-").lower() or "station"
+    name = station or re.sub(r"[^A-Za-z0-9]+", "-", stem)[:ID_CHARS].strip("-").lower() or "station"
     place = {"id": name, "latitude": latitude, "longitude": longitude, "timezone": timezone}
     try:
-        parse({"stations": [place | {"altitude_m": altitude_m or 0, "source": given}]}, Path())
-        place["altitude_m"] = (
-            round(lookup_altitude(latitude, longitude)) if altitude_m is None else altitude_m
-        )
-        site = parse({"stations": [place | {"source": given}]}, Path()).stations[0]
-        found = survey(given, site, time.time())
+        site = parse(
+            {"stations": [place | {"altitude_m": altitude_m, role or "source": given}]}, Path()
+        ).stations[0]
+        found = survey(given, role, site, time.time())
     except ConfigError as error:
         fail(error, WRONG_USAGE)
     except SourceError as error:
         fail(error)
 
+    place["altitude_m"] = round(maps.altitude_m(site)) if altitude_m is None else altitude_m
     if "://" not in file:  # Paths in the configuration start from its folder.
         path, folder = Path(file).expanduser().absolute(), config.absolute().parent
         found.settings["path"] = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
-    notes = found.judged | ({"altitude_m": "from a coarse map"} if altitude_m is None else {})
-    lines = ["# docs/configuration.md and docs/sources.md explain each key.", "", "[[stations]]"]
-    lines += _keys(place, notes)
-    lines += ['# guidance = { kind = "open-meteo" }  # Far better forecasts; see docs/open-meteo.md.', ""]
-    lines += ["[stations.source]", *_keys(found.settings, notes)]
-    if found.problem:
-        lines.append("# To do: " + "".join(char if char.isprintable() else " " for char in found.problem))
     try:
         with config.open("x", encoding="utf-8", errors="replace") as out:
-            out.write("\n".join(lines) + "\n")
+            out.write(_document(place, found, looked_up=altitude_m is None))
     except OSError as error:
         fail(f"cannot write {config}: {error.strerror}; pass --config with another name")
-
     typer.echo(f"Wrote {config}.")
-    if doubt := doubtful_longitude(site):
-        typer.echo(f"warning: {doubt}")
-    if found.reading is None:
-        fail(f"it needs your help under [stations.source]: {found.problem}")
-    for label, text in found.reading.how.items():
-        typer.echo(f"  {label}: {text}")
-    for samples in found.reading.samples:
-        first, last = (to_date(day_at(timezone, at)) for at in (samples.start[0], samples.end[-1] - 1))
-        typer.echo(f"  rows: {len(samples.end):,}, from {first} to {last}")
-    for setting, why in found.judged.items():
-        typer.echo(
-            f"The file does not state {setting}: {found.settings[setting]} is {why}. Please confirm it."
-        )
-    if found.problem:
-        typer.echo(f"To do under [stations.source]: {found.problem}.")
-    typer.echo("If the sensor is not level, add its tilt and azimuth.")
+    _report(site, found)
     typer.echo("Next: clearcast check" + (f" --config {config}" if config != DEFAULT_CONFIG else ""))
 
 
-def _keys(settings: dict[str, Any], notes: dict[str, str]) -> list[str]:
-    return [
-        f"{name} = {_toml(value)}" + (f"  # {notes[name]}" if name in notes else "")
-        for name, value in settings.items()
-    ]
+def _document(place: dict[str, Any], found: "Survey", looked_up: bool) -> str:
+    import tomlkit
+
+    from clearcast.sources.base import printable
+
+    notes = found.judged | ({"altitude_m": "from a coarse map"} if looked_up else {})
+
+    def section(settings: dict[str, Any]) -> Any:
+        table = tomlkit.table()
+        for key, value in settings.items():
+            item: Any = tomlkit.inline_table() if isinstance(value, dict) else None
+            if item is None:
+                item = tomlkit.item(value[0] if isinstance(value, list) and len(value) == 1 else value)
+            else:
+                item.update(value)
+            table.add("ghi_column" if (key, found.role) == ("column", "source") else key, item)
+            if key in notes:
+                item.comment(notes[key])
+        return table
+
+    station, feed = section(place), section(found.settings)
+    station.add(
+        tomlkit.comment('guidance = { kind = "open-meteo" }  # Far better forecasts; see docs/open-meteo.md.')
+    )
+    if found.problem:
+        feed.add(tomlkit.comment(f"To do: {printable(found.problem)}"))
+    station.add(found.role, feed)
+    stations, document = tomlkit.aot(), tomlkit.document()
+    stations.append(station)
+    document.add(tomlkit.comment("docs/configuration.md and docs/sources.md explain each key."))
+    return tomlkit.dumps(document.add("stations", stations))
 
 
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(_keys(value, {})) + " }"
-    lone = isinstance(value, list) and len(value) == 1
-    return json.dumps(value[0] if lone else value, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _report(site: "Station", found: "Survey") -> None:
+    from clearcast.times import local_date
+
+    if found.fetched is None:
+        fail(
+            f"it needs your help under [stations.{found.role}]: {found.problem}. Edit the file, or remove it "
+            "and run init again with that key's option (see clearcast init --help)"
+        )
+    for label, text in found.fetched.how.items():
+        typer.echo(f"  {label}: {text}")
+    if samples := found.fetched.samples:
+        middles = (
+            row["start"] + (row["end"] - row["start"]) / 2
+            for _, row in samples.table.iloc[[0, -1]].iterrows()
+        )
+        first, last = (local_date(site.timezone, middle) for middle in middles)
+        typer.echo(f"  rows: {len(samples.table):,}, from {first} to {last}")
+    for warning in found.fetched.warnings:
+        typer.echo(f"warning: {warning}")
+    for setting, why in found.judged.items():
+        value = str(found.settings[setting]).replace("True", "true")
+        typer.echo(f"The file does not state {setting}: {value} is {why}. Please confirm it.")
+    if found.problem:
+        typer.echo(f"To do under [stations.{found.role}]: {found.problem}.")
+    if found.role == "meter":
+        typer.echo("This is read as a plant's meter. Its size and angles are learnt from the readings.")
+    else:
+        typer.echo("This is read as an irradiance sensor. If it is not level, add its tilt and azimuth.")

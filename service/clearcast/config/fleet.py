@@ -10,9 +10,8 @@ from typing import Any
 
 from clearcast.config.base import ConfigError
 
-_FOR_PEOPLE = re.compile(
-    r"(name|note|comment|remark|description)s?|"
-)  # Any other unknown column is an error.
+_FOR_PEOPLE = re.compile(r"names|(note|comment|remark|description)s?|")  # Other unknown columns are errors.
+_SNIFFED_CHARS = 1000
 _NUMBERS = ("latitude", "longitude", "altitude_m", "delay_hours", "tilt", "azimuth")
 
 
@@ -23,7 +22,7 @@ def read_fleet(path: Path) -> Iterator[dict[str, Any]]:
         lines = list(dropwhile(lambda line: not re.search(r"(?i)\bid\b", line), lines))  # A title.
         if not lines:
             raise ConfigError(f"fleet: {path} has no header with an id column; add one")
-        separator = csv.Sniffer().sniff(lines[0][:999], ",;\t|").delimiter
+        separator = csv.Sniffer().sniff(lines[0][:_SNIFFED_CHARS], ",;\t|").delimiter
         header, *rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     except (OSError, UnicodeError, csv.Error) as error:
         raise ConfigError(f"fleet: cannot read {path} as a UTF-8 table: {error}") from None

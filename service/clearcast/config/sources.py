@@ -5,7 +5,7 @@ import re
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from clearcast.config.base import Azimuth, LocalPath, Name, Settings, Url
 from clearcast.config.open_meteo import OpenMeteoGuidance, OpenMeteoSource
@@ -41,6 +41,24 @@ def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _plain_unit(unit: object) -> object:
+    if not isinstance(unit, str):
+        return unit
+    return "langley" if unit.lower() in ("ly", "langley", "langleys") else re.sub(r"²|\^2", "2", unit)
+
+
+def _not_zero(scale: float) -> float:
+    if not scale:
+        raise ValueError("write a factor other than 0")
+    return scale
+
+
+SensorUnit = Annotated[
+    Literal["W/m2", "kW/m2", "Wh/m2", "kWh/m2", "kJ/m2", "MJ/m2", "J/cm2", "langley"],
+    BeforeValidator(_plain_unit),
+]
+MeterUnit = Literal["W", "kW", "MW", "Wh", "kWh", "MWh"]
+SignedScale = Annotated[float, AfterValidator(_not_zero)]
 Text = Annotated[str, Field(min_length=1)]
 Column = Annotated[Text, Field(coerce_numbers_to_str=True)]  # A header name, or a number from 1.
 Stamp = Literal["start", "end", "instant"]
@@ -48,6 +66,7 @@ Weather = Literal[
     "temp_c",
     "temp_min_c",
     "temp_max_c",
+    "dewpoint_c",
     "humidity_pct",
     "pressure_hpa",
     "precip_mm",
@@ -55,6 +74,10 @@ Weather = Literal[
     "sunshine_h",
     "aerosol_depth",
     "angstrom_exponent",
+    "direct_w_m2",
+    "cloud_cover_pct",
+    "snowfall_cm",
+    "snow_depth_cm",
 ]
 Format = Literal[
     "bsrn", "cams", "crn", "epw", "midc", "nsrdb", "pvgis", "solaranywhere", "solrad", "srml", "surfrad",
@@ -109,8 +132,9 @@ class Table(Login):
     path: LocalPath | None = None
     url: Url | None = None
     time_column: Annotated[tuple[Column, ...], BeforeValidator(_listed)] = ()
-    ghi_column: Column | None = None
-    unit: Literal["W/m2", "kW/m2", "Wh/m2", "kWh/m2", "kJ/m2", "MJ/m2", "J/cm2"] | None = None
+    column: Column | None = None
+    ghi_column: Column | None = None  # Another name for `column`.
+    unit: str | None = None
     scale: float = Field(1, gt=0)
     stamp: Stamp | None = None
     stamp_timezone: Annotated[str, AfterValidator(_stamp_zone)] | None = None
@@ -132,46 +156,54 @@ class Table(Login):
             return raw | {"path": None, "url": raw["path"]}
         return raw
 
-    @field_validator("unit", mode="before")
-    @classmethod
-    def _squared(cls, unit: object) -> object:
-        return re.sub(r"²|\^2", "2", unit) if isinstance(unit, str) else unit
-
     @model_validator(mode="after")
     def _located(self) -> Self:
         if (self.path is None) == (self.url is None):
             raise ValueError("set path (a file, a folder or a pattern) or url, but not both")
+        if self.column and self.ghi_column:
+            raise ValueError("column and ghi_column mean the same; remove one")
         return self
 
 
 class TableSource(Table, Sensor):
+    unit: SensorUnit | None = None
+    counter: bool | None = None
     format: Format | None = None
 
 
-class TableGuidance(Table):
+class TableMeter(Table, SourceSettings):
+    unit: MeterUnit | None = None
+    scale: SignedScale = 1
+    counter: bool | None = None
+
+
+class ForecastTable(Table):
     available_column: Column | None = None
-    model_column: Column | None = None
     live: bool = False
 
 
-class TableMeter(Table, SourceSettings):
-    column: Column | None = None
+class TableGuidance(ForecastTable):
+    unit: SensorUnit | None = None
+    model_column: Column | None = None
+
+
+class Benchmark(ForecastTable):
+    id: Name
+    kind: Literal["table"] = "table"
+    unit: MeterUnit | None = None
 
 
 class Availability(Table):
     kind: Literal["table"] = "table"
+    unit: Literal["W", "kW", "MW"] | None = None
 
 
-class Benchmark(Table):
-    id: Name
-    kind: Literal["table"] = "table"
-
-
-class Database(Login, Sensor):
+class Database(Login, SourceSettings):
     url: Url
-    unit: Literal["W/m2", "kW/m2"] = "W/m2"
-    scale: float = Field(1, gt=0)
+    unit: str | None = None
+    scale: SignedScale = 1
     stamp: Stamp | None = None
+    counter: bool | None = None
     revision_days: int = Field(2, ge=1, le=366)
 
 
@@ -189,6 +221,24 @@ class InfluxDB(Database):
     retention_policy: Text | None = None
 
 
+class PrometheusSource(Prometheus, Sensor):
+    unit: SensorUnit = "W/m2"
+    scale: float = Field(1, gt=0)
+
+
+class InfluxDBSource(InfluxDB, Sensor):
+    unit: SensorUnit = "W/m2"
+    scale: float = Field(1, gt=0)
+
+
+class PrometheusMeter(Prometheus):
+    unit: MeterUnit | None = None
+
+
+class InfluxDBMeter(InfluxDB):
+    unit: MeterUnit | None = None
+
+
 class NasaPower(SourceSettings):
     kind: Literal["nasa-power"]
     url: Url | None = None
@@ -197,12 +247,14 @@ class NasaPower(SourceSettings):
 
 
 Source = Annotated[
-    TableSource | Prometheus | InfluxDB | OpenMeteoSource | NasaPower,
+    TableSource | PrometheusSource | InfluxDBSource | OpenMeteoSource | NasaPower,
     Field(discriminator="kind"),
     _kind("table", "prometheus", "influxdb", "open-meteo", "nasa-power"),
 ]
 Meter = Annotated[
-    TableMeter | Prometheus | InfluxDB, Field(discriminator="kind"), _kind("table", "prometheus", "influxdb")
+    TableMeter | PrometheusMeter | InfluxDBMeter,
+    Field(discriminator="kind"),
+    _kind("table", "prometheus", "influxdb"),
 ]
 Guidance = Annotated[
     TableGuidance | OpenMeteoGuidance, Field(discriminator="kind"), _kind("table", "open-meteo")

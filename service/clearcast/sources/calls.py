@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from clearcast.config import read_secret
 from clearcast.config.sources import Login
 from clearcast.net import CallError, Client, Reply
-from clearcast.sky.calendar import DAY_S, day_at, moment_of
-from clearcast.sources.base import Cursor, SourceError
+from clearcast.sources.base import Cursor, SourceError, printable
+from clearcast.times import DAY_S, from_unix, local_date, local_moment
 
 HISTORY_S = 1096 * DAY_S
 MAX_REPLY_BYTES = 64 * 2**20
 DEADLINE_S = 30.0
+QUOTED_CHARS = 200
+TOKEN_CHARS = 6  # A part of a URL's path that is this long may be a token, as in a shared link.
 
 
 class Refusal(SourceError):
@@ -77,14 +79,24 @@ class Service:
             return ""
 
     def quoted(self, said: object) -> str:
+        return printable(" ".join(self.without_secrets(str(said)).split())[:QUOTED_CHARS])
+
+    def without_secrets(self, text: str) -> str:
+        """A server may echo the request. A secret is known by its start, since the text may be cut short."""
         parts = urlsplit(self.url)
         secrets = [value.split()[-1] for value in self.headers.values()]
         secrets += [self.auth[1].decode()] if self.auth else []
-        secrets += [parts.query, parts.username or "", parts.password or "", unquote(parts.password or "")]
-        text = re.sub(r"Basic [\w+/=]+", "Basic ***", str(said))
-        for secret in filter(None, [*secrets, *dict(parse_qsl(parts.query)).values()]):
-            text = text.replace(secret, "***")
-        return " ".join(text.split())[:200]
+        secrets += [parts.query, parts.username or "", parts.password or ""]
+        secrets += [value for _, value in parse_qsl(parts.query)]
+        steps = [step for step in re.split(r"[/;=]", parts.path) if len(step) >= TOKEN_CHARS]
+        secrets += [*steps, parts.path if len(parts.path) >= TOKEN_CHARS else ""]
+        forms = {form for secret in secrets for form in (secret, unquote(secret), quote(secret, safe=""))}
+        text = re.sub(r"Basic [\w+/=]+", "Basic ***", text)
+        for form in sorted(filter(None, forms), key=len, reverse=True):
+            text = text.replace(form, "***")
+            if len(form) > 2 * TOKEN_CHARS:
+                text = re.sub(re.escape(form[:TOKEN_CHARS]) + r"[\w%+=~-]*", "***", text)
+        return text
 
     @contextmanager
     def json(self, client: Client, path: str, params: dict[str, Any]) -> Iterator[Any]:
@@ -100,7 +112,8 @@ class Service:
 def since(cursor: Cursor, timezone: str, now: float, revision_days: int) -> int:
     """The midnight to ask from: before the newest value by the window for revisions."""
     moment = min(cursor.get("newest", 0), now) - revision_days * DAY_S
-    return moment_of(timezone, day_at(timezone, max(moment, now - HISTORY_S)))
+    day = local_date(timezone, from_unix(max(moment, now - HISTORY_S)))
+    return int(local_moment(timezone, day).timestamp())
 
 
 def pieces(first: int, last: int, size: int) -> list[tuple[int, int]]:

@@ -1,16 +1,21 @@
 """Time stamps: their formats, and the moments that they mean."""
 
 import re
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from clearcast.sky.calendar import DAY_S, HOUR_S, Ints, moments_of
-from clearcast.sources.base import SourceError
+from clearcast.sources.base import NotATable, SourceError
+from clearcast.tables import Ints
+from clearcast.times import DAY_S, HOUR_S, MINUTE_S
+from clearcast.times.columns import as_dates, day_numbers, local_dates, local_moments, unix_seconds
 
 NO_TIME = np.iinfo(np.int64).min
-_FIRST, _LAST = -20 * 365 * DAY_S, 130 * 365 * DAY_S  # Outside 1950 to 2100, a stamp is a misprint.
+# Outside these, a stamp is a misprint.
+EARLIEST, LATEST = unix_seconds(np.array(["1950", "2100"], "datetime64[s]")).tolist()
+LEAST_COUNTED_S = 1e8  # A shorter number is a cut stamp or a row count, not a time in the early 1970s.
 
 # Formats that count: the seconds in one step, and the count at the start of 1970.
 COUNTS = {"unix": (1, 0), "unix_ms": (1e-3, 0), "unix_ns": (1e-9, 0), "serial": (DAY_S, 25569)}
@@ -34,7 +39,17 @@ _DATES = {
     r"\d\d?([- ])[A-Za-z]{3}\1\d{4}": [r"%d\1%b\1%Y"],
     r"\d\d?([- ])[A-Za-z]{3}\1\d\d": [r"%d\1%b\1%y"],
     r"[A-Za-z]{3} \d\d?(,?) \d{4}": [r"%b %d\1 %Y"],
-    r"(?:19|20)\d\d \d{1,3}": ["%Y %j"],
+    r"(?:19|20)\d\d( |-(?=\d{3}))\d{1,3}(?!\d)": [r"%Y\1%j"],
+    r"\d{4}(?P<y>[年년] ?)\d\d?(?P<m>[月월] ?)\d\d?(?P<d>[日일])": [r"%Y\g<y>%m\g<m>%d\g<d>"],
+    r"\d{4}\. \d\d?\. \d\d?(\.?)": [r"%Y. %m. %d\1"],
+}
+_DATES_IN_NAMES = {
+    r"((?:19|20)\d\d)[-_./]?(0\d|1[0-2])[-_./]?([0-3]\d)": ["%Y %m %d"],
+    r"((?:19|20)\d\d)[-_./](\d\d?)[-_./](\d\d?)": ["%Y %m %d"],
+    r"(\d\d?)\.(\d\d?)\.(\d{4})": ["%d %m %Y"],
+    r"(\d\d)[-_]?(\d\d)[-_]?((?:19|20)\d\d)": ["%d %m %Y", "%m %d %Y"],
+    r"((?:19|20)\d\d)[-_]?(\d{3})": ["%Y %j"],
+    r"(\d\d)[-_.]?(\d\d)[-_.]?(\d\d)": ["%y %m %d", "%d %m %y", "%m %d %y"],
 }
 _CLOCK = re.compile(
     r"(?P<lead>,? |[T:_]?)(?P<H>\d\d?)(?:(?P<mark>[:. ]?)(?P<M>\d\d?)(?P<S>(?P=mark)\d\d?)?(?P<f>\.\d+)?)?"
@@ -55,6 +70,33 @@ def formats_of(text: str, order: str | None = None) -> list[str]:
             chosen = [form for form in found if order_of(form) == order]
             return [form + clock for form in chosen or found]
     return []
+
+
+def best_reading(texts: Any, formats: list[str], aware: bool) -> tuple[Ints, list[str]]:
+    """`parse` by the format that reads most stamps, and the formats that are still in the running."""
+    readings = [parse(texts, form, aware) for form in formats]
+    if len(formats) == 1:
+        return readings[0], formats
+    counts = [(seconds != NO_TIME).sum() for seconds in readings]
+    best = [n for n, count in enumerate(counts) if count == max(counts)]
+    for other in best[1:]:
+        if len(differing := np.flatnonzero(readings[other] != readings[best[0]])):
+            orders = " or ".join(f'"{order_of(formats[n])}"' for n in best)
+            text = texts[differing[0]]
+            raise SourceError(f"the order of day and month in {text!r} is unclear; set date_order = {orders}")
+    return readings[best[0]], [formats[n] for n in best]
+
+
+def date_in_name(path: str, order: str | None) -> str:
+    """The date in a file's name, or else in its folder's, as YYYY-MM-DD."""
+    # A date in the name comes before one in a folder's, which may be that of the export.
+    for end, (pattern, forms) in product(("[^/]*$", "[^/]*/[^/]*$"), _DATES_IN_NAMES.items()):
+        for parts in reversed(re.findall(rf"(?<!\d){pattern}(?!\d)(?={end})", path)):
+            chosen = [form for form in forms if order_of(form) == order] or forms
+            seconds, _ = best_reading([" ".join(parts)], chosen, aware=False)
+            if seconds[0] != NO_TIME:
+                return str(np.datetime64(int(seconds[0]), "s").astype("datetime64[D]"))
+    raise NotATable("its rows have only a time of day, and its name has no date; list both in time_column")
 
 
 def order_of(form: str) -> str:
@@ -94,7 +136,7 @@ def parse(texts: Any, form: str, aware: bool = False) -> Ints:
             seconds[failed] = again + np.array(late) * DAY_S
             if len(failed := failed[again == NO_TIME]) and (bare := re.match(r"(.+?)\W+%[HI]", form)):
                 seconds[failed] = _strict(texts[failed], bare[1], aware)  # Excel leaves midnight out.
-    seconds[(seconds < _FIRST) | (seconds > _LAST)] = NO_TIME
+    seconds[(seconds < EARLIEST) | (seconds > LATEST)] = NO_TIME
     return seconds
 
 
@@ -103,8 +145,7 @@ def _strict(texts: Any, form: str, aware: bool) -> Ints:
         step_s, zero = COUNTS[form]
         counts = np.asarray(pd.to_numeric(texts, errors="coerce"), float)
         seconds = ((counts - zero) * step_s).round()
-        # A short number is a cut stamp or a row count, not a time in the 1970s.
-        return np.where((seconds > 1e8) & (seconds < _LAST), seconds, NO_TIME).astype(np.int64)
+        return np.where((seconds > LEAST_COUNTED_S) & (seconds < LATEST), seconds, NO_TIME).astype(np.int64)
     try:
         times = pd.to_datetime(texts, format=form, errors="coerce", utc=aware, cache=False)
     except (ValueError, re.error) as error:
@@ -119,18 +160,36 @@ def _strict(texts: Any, form: str, aware: bool) -> Ints:
 def _seconds(times: pd.DatetimeIndex) -> Ints:
     ticks = np.asarray(times.view(np.int64))
     per_second = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[times.unit]
-    return np.where(ticks == NO_TIME, NO_TIME, (ticks + per_second // 2) // per_second)
+    seconds = ticks + per_second // 2
+    seconds //= per_second
+    seconds[ticks == NO_TIME] = NO_TIME
+    return seconds
+
+
+def station_days(timezone: str, seconds: Ints) -> Ints:
+    """The day that holds each moment, counted from 1970."""
+    return day_numbers(local_dates(timezone, seconds.view("datetime64[s]")))
+
+
+def midnights(timezone: str, days: Ints) -> Ints:
+    """When each of those days begins."""
+    return unix_seconds(local_moments(timezone, as_dates(days)))
+
+
+def is_fixed(zone: str) -> bool:
+    """Whether a `stamp_timezone` is one without clock changes."""
+    return zone.startswith(("+", "-", "UTC", "GMT", "Etc/"))
 
 
 def to_utc(clock: Ints, zone: str) -> Ints:
     """The moments at which a clock in that zone, or at that offset, showed these times."""
     if zone[0] in "+-":
-        return clock - int(zone[:3]) * HOUR_S - int(zone[0] + zone[4:]) * 60
+        return clock - int(zone[:3]) * HOUR_S - int(zone[0] + zone[4:]) * MINUTE_S
     if zone == "UTC" or not len(clock):
         return clock
     days = clock // DAY_S
     span = np.arange(days.min(), days.max() + 2)
-    offsets = span * DAY_S - moments_of(zone, span)
+    offsets = span * DAY_S - midnights(zone, span)
     days -= span[0]
     moments: Ints = clock - offsets[days]
     if len(changing := np.flatnonzero((offsets[1:] != offsets[:-1])[days])):

@@ -3,160 +3,182 @@
 import time
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import accumulate
 
 import numpy as np
 
 from clearcast.config import Site
-from clearcast.config.sources import Table, TableGuidance
-from clearcast.sky.calendar import DAY_S, HOUR_S, Ints, day_at, days_at, moment_of, moments_of
-from clearcast.sky.samples import ENERGY_UNITS, WEATHER, Samples
-from clearcast.sources.base import Cursor, NotATable, Reading, SourceError
-from clearcast.sources.intervals import LONGEST_S, Meaning, Rows, after, joined, take, to_samples
-from clearcast.sources.stamps import formats_of, is_date, order_of
+from clearcast.config.sources import ForecastTable, Table
+from clearcast.series.quantities import WEATHER
+from clearcast.series.samples import Samples
+from clearcast.sources.base import Cursor, Fetched, NotATable, SourceError, printable
+from clearcast.sources.forecasts import forecast_samples
+from clearcast.sources.intervals import LONGEST_S, Meaning, looks_daily, times_of_day_s, usual_step_s
+from clearcast.sources.measured import measured_samples
+from clearcast.sources.rows import joined
+from clearcast.sources.set_back import History
+from clearcast.sources.stamps import formats_of, is_date, is_fixed, order_of
 from clearcast.sources.table.files import File, find
-from clearcast.sources.table.head import key
-from clearcast.sources.table.layout import Layout
-from clearcast.sources.table.scan import KEEP_ROWS, KEEP_S, NOTHING, Scan, scan_file
+from clearcast.sources.table.layout import Layout, measurand_in
+from clearcast.sources.table.scan import NEVER, Scan, scan_file
+from clearcast.sources.table.text import key
+from clearcast.sources.units import RATES
+from clearcast.tables import Ints
+from clearcast.times import DAY_S, HOUR_S, MINUTE_S, from_unix
 
+RETRY_S = 60  # A refused file is tried again soon, since the cause may lie outside it.
+NEIGHBOUR_FILES_S = 2 * DAY_S  # Files that end within this of a new row are read beside it.
+FINISHED_FILE_S = 4 * DAY_S  # A file that ends this long before the newest needs no bookmark.
+NIGHT_ENDS_S = 6 * HOUR_S
 _TWELFTH = datetime(2012, 12, 12, tzinfo=UTC)  # It reads in any order.
 
 
-def read(table: Table, site: Site, cursor: Cursor, now: float) -> Reading:
-    """All rows from the start of the first day that has changed. The cursor has an entry for each file."""
-    zone = site.timezone
-    files = find(table, cursor, now)
-    states = {file.key: cursor.get(file.key, {}) for file in files}
+def read(table: Table, site: Site, cursor: Cursor, now: float) -> Fetched:
+    """The rows that are new or may have changed. The cursor has an entry for each file."""
+    zone, known = site.timezone, cursor.get("files", {})
+    files = find(table, known, now)
+    states = {file.key: known.get(file.key, {}) for file in files}
     scans = {}
     for file in files:
         state = states[file.key]
-        if state.get("version") != file.version or time.time() >= (state.get("again") or np.inf):
-            scans[file.key], states[file.key] = _read_changed(file, table, zone, state)
+        if state.get("version") != file.version or time.time() >= state.get("again", np.inf):
+            scans[file.key], states[file.key] = _scan_changed(file, table, zone, state)
     refused = [state["error"] for state in states.values() if "error" in state]
-    firsts = [found.first_new for found in scans.values() if found.first_new is not None]
-    if not firsts and "error" in states[files[-1].key]:
+    first_new = min((scan.first_new for scan in scans.values()), default=NEVER)
+    if first_new == NEVER and "error" in states[files[-1].key]:
         raise SourceError(refused[-1])
-    bad, how = sum(found.bad for found in scans.values()), _notes(list(scans.values()), refused)
-    if not firsts:
-        return Reading((), states, bad, how)
+    bad, notes = sum(scan.bad for scan in scans.values()), _notes(list(scans.values()), refused)
+    history = History(**cursor.get("history", {}))
+    if first_new == NEVER:
+        return Fetched(None, cursor | {"files": states}, bad, notes, warnings=history.warnings())
 
-    # A daily total may be stamped up to half a day after its day. And the rows just before the new ones
-    # may have had too short an interval, for want of a neighbour.
-    since = moment_of(zone, day_at(zone, min(firsts) - 13 * HOUR_S))
-    parts = []
-    for file in files:
-        if states[file.key].get("newest", -np.inf) >= since - DAY_S:
-            found = scans.get(file.key)
-            if found is None or found.floor >= since:
-                found = scan_file(file, table, zone, states[file.key].get("tail"), since)
-            if found.layout and len(found.rows["time"]):
-                parts.append((found.rows, found.layout))
-    if not parts:
-        raise SourceError("a file was replaced while it was read; it will be read again")
-    layout = parts[-1][1]
-    if len({(other.unit, other.stamp) for _, other in parts}) > 1:
-        raise SourceError("the files differ in unit or in kind of stamp; narrow path to those that agree")
-    rows = joined([rows for rows, _ in parts])
-    meaning = _meaning(rows, layout, table, zone)
-    if isinstance(table, TableGuidance):
-        found_samples = _guidance(rows, meaning, zone, now)
+    if isinstance(table, ForecastTable):
+        parts = [scan for scan in scans.values() if scan.rows]
     else:
-        found_samples = [to_samples(rows, meaning, zone)]
-    start = since if cursor else -np.inf
-    samples = [replace(after(each, start), written_at=files[-1].modified) for each in found_samples]
-    samples = [each for each in samples if len(each.end)]
-
+        first_new = min(first_new, history.withheld_from or NEVER)
+        parts = _with_neighbours(files, states, scans, table, zone, first_new)
+    layout = _shared_layout(parts)
+    file_starts = list(accumulate((len(scan.rows["time"]) for scan in parts[:-1]), initial=0))
+    rows = joined([scan.rows for scan in parts], bool(getattr(table, "counter", False)))
+    meaning = _meaning(rows["time"], rows["value"][-1] > 0, layout, table, zone, history.step_s)
+    how = notes if cursor else _describe(files, table, layout, meaning, zone) | notes
+    samples: Samples | None
+    warnings: tuple[str, ...] = ()
+    if isinstance(table, ForecastTable):
+        history = replace(history, step_s=usual_step_s(rows["time"]) or history.step_s)
+        samples = forecast_samples(rows, meaning, zone, now, first_new)
+    else:
+        written_at = min(files[-1].modified or now, now) - getattr(table, "delay_hours", 0) * HOUR_S
+        samples, history, warnings = measured_samples(
+            rows, file_starts, meaning, zone, history, first_new=first_new, written_at=written_at, now=now
+        )
+    if samples and files[-1].modified:
+        samples = replace(samples, written_at=from_unix(files[-1].modified))
     newest = max(state.get("newest", 0) for state in states.values())
     for name, state in states.items():
-        if "tail" in state and state.get("newest", newest) < newest - KEEP_S:  # It is done with.
-            states[name] = {field: value for field, value in state.items() if field != "tail"}
-    return Reading(tuple(samples), states, bad, _describe(files, table, layout, meaning, rows, zone) | how)
+        if (
+            "bookmark" in state
+            and state.get("newest", newest) < min(newest, now) - FINISHED_FILE_S
+            and name not in scans
+        ):
+            states[name] = {field: value for field, value in state.items() if field != "bookmark"}
+    return Fetched(samples, {"files": states, "history": vars(history)}, bad, how, warnings=warnings)
 
 
-def _read_changed(file: File, table: Table, zone: str, old: Cursor) -> tuple[Scan, Cursor]:
+def _scan_changed(file: File, table: Table, zone: str, old: Cursor) -> tuple[Scan, Cursor]:
     try:
-        found = scan_file(file, table, zone, old.get("tail"))
+        scan = scan_file(file, table, zone, old.get("bookmark"))
     except NotATable as error:
-        # It is tried again soon, since the cause may lie outside the file.
-        return NOTHING, {"version": file.version, "error": str(error), "again": time.time() + 60}
-    state = {"version": file.version, "tail": found.tail, "again": found.again}
-    state["newest"] = int(found.rows["time"].max()) if len(found.rows["time"]) else old.get("newest")
-    return found, {name: value for name, value in state.items() if value is not None}
+        return Scan(), {"version": file.version, "error": str(error), "again": time.time() + RETRY_S}
+    state = {"version": file.version, "bookmark": scan.bookmark, "again": scan.again}
+    state["newest"] = old.get("newest") if scan.newest is None else scan.newest
+    return scan, {name: value for name, value in state.items() if value is not None}
 
 
-def _meaning(rows: Rows, layout: Layout, table: Table, zone: str) -> Meaning:
-    interval_s = round(table.interval_minutes * 60) if table.interval_minutes else None
-    dated, stamp = is_date(layout.formats[0]), layout.stamp
-    daily = dated or (interval_s > LONGEST_S if interval_s else _looks_daily(rows, layout, zone))
-    if stamp is None and daily:
+def _with_neighbours(
+    files: list[File], states: Cursor, scans: dict[str, Scan], table: Table, zone: str, first_new: int
+) -> list[Scan]:
+    """Every file's rows from a little before the first new one, since a row's interval depends on others."""
+    parts, since = [], first_new - HOUR_S
+    for file in files:
+        if states[file.key].get("newest", -NEVER) >= first_new - NEIGHBOUR_FILES_S:
+            scan = scans.get(file.key)
+            if scan is None or not scan.rows or scan.floor >= since:
+                scan = scan_file(file, table, zone, states[file.key].get("bookmark"), since)
+            parts += [scan] if scan.rows else []
+    return parts
+
+
+def _shared_layout(parts: list[Scan]) -> Layout:
+    layouts = [scan.layout for scan in parts if scan.layout]
+    if not layouts:
+        raise SourceError("a file was replaced while it was read; it will be read again")
+    if len({(one.unit, one.stamp, "available" in one.columns) for one in layouts}) > 1:
+        raise SourceError("the files differ in unit or in kind of stamp; narrow path to those that agree")
+    return layouts[-1]
+
+
+def _meaning(stamps: Ints, lit: bool, layout: Layout, table: Table, zone: str, step_s: int | None) -> Meaning:
+    interval_s = round(table.interval_minutes * MINUTE_S) if table.interval_minutes else None
+    dated, stamp, counter = is_date(layout.formats[0]), layout.stamp, getattr(table, "counter", False)
+    daily = dated or (
+        interval_s > LONGEST_S if interval_s else looks_daily(stamps, lit, layout.unit, zone, step_s)
+    )
+    if counter and not dated and key(layout.names[0]) != "date":
+        stamp = table.stamp or "end"  # A reading closes the time since the last.
+    elif stamp is None and daily:
         stamp = "instant"
-        dated = dated or key(layout.names[0]) == "date" or layout.formats == ["serial"]
-        if not dated and (_clock_s(rows, zone) < 6 * HOUR_S).any():
+        names_day = dated or key(layout.names[0]) == "date" or layout.formats == ["serial"]
+        if not names_day and (times_of_day_s(stamps, zone) < NIGHT_ENDS_S).any():
             raise SourceError(
                 "a daily total stamped in the night may belong to that date or to the day before; "
                 'set stamp = "start" for the first or "end" for the second'
             )
+    steady = False
+    if daily and layout.unit in RATES and (layout.zoned or (layout.zone and is_fixed(layout.zone))):
+        # Stamps that follow the station's midnight through a clock change are not steady, even in UTC.
+        steady = dated or bool(np.ptp((stamps - stamps[0] + DAY_S // 2) % DAY_S) < HOUR_S / 2)
+    if counter is None and daily and key(layout.names[-1]) in map(key, measurand_in(table).own_columns):
+        counter = False
     weather = {str(name): (column.scale, column.offset) for name, column in table.columns.items()}
-    return Meaning(layout.unit, stamp or "end", daily, table.scale, interval_s, table.missing, weather)
-
-
-def _clock_s(rows: Rows, zone: str) -> Ints:
-    """The last rows' times of day."""
-    last: Ints = rows["time"][-KEEP_ROWS:]
-    return last - moments_of(zone, days_at(zone, last))
-
-
-def _looks_daily(rows: Rows, layout: Layout, zone: str) -> bool:
-    gaps = np.diff(np.unique(rows["time"][-2000:]))
-    energy = layout.unit in ENERGY_UNITS
-    if len(gaps) and np.median(gaps) < 20 * HOUR_S:
-        return False
-    at_midnight = bool(((_clock_s(rows, zone) + HOUR_S) % DAY_S <= 2 * HOUR_S).all())
-    if len(gaps):
-        return energy or at_midnight or len(gaps) > 2
-    return energy and at_midnight and bool(rows["ghi"][-1] > 0)
-
-
-def _guidance(rows: Rows, meaning: Meaning, zone: str, now: float) -> list[Samples]:
-    live = "available" not in rows
-    if live:
-        rows["available"] = np.full(len(rows["time"]), int(now))
-    models = np.array([name if isinstance(name, str) else "" for name in rows.pop("model", [""])])
-    found = []
-    for model in np.unique(models):
-        samples = to_samples(rows if len(models) == 1 else take(rows, models == model), meaning, zone)
-        found.append(
-            replace(after(samples, now - DAY_S) if live else samples, model=str(model) or "guidance")
-        )
-    return found
+    return Meaning(
+        layout.unit,
+        stamp or "end",
+        daily,
+        table.scale,
+        interval_s,
+        step_s,
+        counter,
+        steady,
+        table.missing,
+        weather,
+    )
 
 
 def _notes(scans: list[Scan], refused: list[str]) -> dict[str, str]:
     notes = {
-        "first bad row": next((found.first_bad for found in scans if found.bad), ""),
-        "last line": "looks half written, and waits" if any(found.again for found in scans) else "",
+        "first bad row": next((scan.first_bad for scan in scans if scan.bad), ""),
+        "last line": "has no line end, and waits for its writer" if any(scan.again for scan in scans) else "",
         "files passed over": f"{len(refused)}, such as {refused[-1]}" if refused else "",
     }
-    return {name: text for name, text in notes.items() if text}
+    return {name: printable(text) for name, text in notes.items() if text}
 
 
-def _describe(
-    files: list[File], table: Table, layout: Layout, meaning: Meaning, rows: Rows, zone: str
-) -> dict[str, str]:
+def _describe(files: list[File], table: Table, layout: Layout, meaning: Meaning, zone: str) -> dict[str, str]:
     how = {"file": files[-1].name + (f" and {len(files) - 1} more" if files[1:] else "")}
-    how["time column"] = f"{' + '.join(layout.names[:-1])} ({layout.formats[0]})"
-    if (
-        not (table.date_order or table.time_format)
-        and len(formats_of(_TWELFTH.strftime(layout.formats[0]))) > 1
-    ):
+    parts = ["the file's name"] * bool(layout.date) + layout.names[:-1]
+    how["time column"] = f"{' + '.join(parts)} ({layout.formats[0]})"
+    if not (table.date_order or table.time_format) and formats_of(_TWELFTH.strftime(layout.formats[0]))[1:]:
         how["date order"] = " or ".join(map(order_of, layout.formats))
-    how["GHI column"] = layout.names[-1]
+    how[f"{measurand_in(table).label} column"] = layout.names[-1]
     how["unit"] = meaning.unit + (f", scaled by {meaning.scale:g}" if meaning.scale != 1 else "")
+    how["unit"] += ", as a running total" if meaning.counter else ""
     if is_date(layout.formats[0]) and not layout.stamp:
         how["stamp"] = "the station day"
     else:
-        assumed = "" if layout.stamp else " (the default; set stamp if not)"
+        assumed = "" if layout.stamp or meaning.counter else " (the default; set stamp if not)"
         clock = "with its own offset" if layout.zoned else f"in {layout.zone or zone}"
         how["stamp"] = f"{meaning.stamp}{assumed}, {clock}"
-    if weather := sorted(rows.keys() & WEATHER.keys()):
+    if weather := sorted(layout.columns.keys() & WEATHER.keys()):
         how["weather"] = ", ".join(weather)
-    return how
+    return {name: printable(text) for name, text in how.items()}

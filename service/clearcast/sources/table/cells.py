@@ -1,217 +1,219 @@
-"""A block of lines into stamps and numbers. A bad row costs only itself."""
+"""Blocks of lines into stamps and numbers. A bad row costs only itself."""
 
 import io
 import re
-import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
+from sys import intern
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clearcast.config.sources import Table
-from clearcast.sky.calendar import DAY_S, Floats, Ints, Mask, moments_of
 from clearcast.sources.base import SourceError
-from clearcast.sources.intervals import Rows, take
-from clearcast.sources.stamps import COUNTS, NO_TIME, formats_of, is_date, is_zoned, order_of, parse, to_utc
-from clearcast.sources.table.head import key, split
+from clearcast.sources.numbers import decimal_mark, to_numbers
+from clearcast.sources.rows import Rows, take
+from clearcast.sources.stamps import (
+    COUNTS,
+    NO_TIME,
+    best_reading,
+    formats_of,
+    is_date,
+    is_zoned,
+    midnights,
+    parse,
+    to_utc,
+)
 from clearcast.sources.table.layout import Layout
+from clearcast.sources.table.text import FILLERS, key, one_row_a_line, split
+from clearcast.sources.table.time_columns import joined_stamp
+from clearcast.tables import Ints, Mask
+from clearcast.times import DAY_S, HOUR_S
 
-_MISSING = re.compile(r"(?i)-*|[+-]?(nan|inf|infinity)|#?n/?a|null|none|unavailable|unknown")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 could be either.
-_SUFFIX = re.compile(r"(?<=\d) ?[%°A-Za-z][A-Za-z/]*\^?2?$")
-_NUMBER = {
-    mark: re.compile(rf"[+-]?(\d*|[1-9]\d{{0,2}}([{group} ']\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?")
-    for mark, group in (".,", ",.")
-}
+PANDAS_LINES = 1000  # For fewer, a call of `read_csv` takes longer than the `csv` module needs for them all.
+QUOTED_LINES = 1000  # Of a block's bad lines, these are searched for a second header.
+_TEXTS = ("available", "model")
+_NO_MARK = "\1"  # As the decimal mark, it leaves every cell that has one as text.
+_OFFSET = re.compile(r"(Z|[+-][\d:]{2,5})\s*$")
+
+Cells = dict[int, Any]  # By column: a list of texts, or an array where pandas has parsed them.
 
 
 @dataclass(frozen=True)
 class Block:
     rows: Rows
     offsets: Ints  # Where each row's line starts.
-    bad: list[tuple[int, bytes]]  # The offsets and text of lines that could not be read in full.
+    bad_offsets: Ints  # The same for lines that could not be read in full.
 
 
-def read_block(text: bytes, layout: Layout, table: Table, timezone: str) -> Block:
-    codes = np.frombuffer(text, np.uint8)
-    breaks = codes == 10
-    if b"\r" in text:
-        breaks[:-1] |= (codes[:-1] == 13) & ~breaks[1:]
-    starts = np.concatenate([[0], breaks[:-1].nonzero()[0] + 1, [len(text)]])
-    cells = _cells(text, len(starts) - 1, layout)
-    numeric = {name: cells[n] for name, n in layout.columns.items() if name not in ("available", "model")}
-    if layout.decimal is None:
-        layout.decimal = _decimal(list(numeric.values()))
-        if layout.decimal == ",":
-            return read_block(text, layout, table, timezone)
+class BlockReader:
+    """Reads one file's blocks, in order."""
 
-    rows: Rows = {"time": _clock(cells, layout)}
-    whole = (rows["time"] != NO_TIME) & pd.isna(cells[layout.width])
-    if "available" in layout.columns:
-        rows["available"] = _available(cells[layout.columns["available"]], table)
-        whole &= rows["available"] != NO_TIME
-    if "model" in layout.columns:
-        rows["model"] = _texts(cells[layout.columns["model"]])
-    bad = ~whole
-    for name, column in numeric.items():
-        rows[name] = _numbers(column, layout.decimal or ".", layout.unit if name == "ghi" else name, bad)
-    for name, n in layout.where.items():
-        other = _texts(cells[n]) != table.where[name]
-        whole, bad = whole & ~other, bad & ~other
+    def __init__(self, layout: Layout, table: Table, timezone: str) -> None:
+        self._layout, self._table, self._timezone = layout, table, timezone
+        self._numeric = {name: n for name, n in layout.columns.items() if name not in _TEXTS}
+        self._wanted = sorted({*layout.time, *layout.where.values(), *layout.columns.values()})
+        self._latest_clock = NO_TIME
 
-    lines = [(int(starts[n]), text[starts[n] : starts[n + 1]]) for n in bad.nonzero()[0]]
-    lines = [(offset, line) for offset, line in lines if line.strip(b' \t\r\n,;|"\x1a')]
-    _check_headers(lines, layout)
-    rows = take(rows, whole)
-    if is_date(layout.formats[0]):
-        rows["time"] = moments_of(timezone, rows["time"] // DAY_S)
-    elif not layout.zoned:
-        rows["time"] = to_utc(rows["time"], layout.zone or timezone)
-    return Block(rows, starts[:-1][whole], lines)
+    def read(self, text: bytes) -> Block:
+        layout = self._layout
+        text, ends = one_row_a_line(text, layout.separator)
+        offsets = np.concatenate([[0], ends[:-1] + 1])
+        cells, overlong, lines = self._by_pandas(text, len(ends)) or self._by_csv(text)
+        if lines is not None:
+            offsets = offsets[lines]
+        for name, n in layout.where.items():
+            own = np.array([cell.strip() == self._table.where[name] for cell in cells[n]], bool)
+            cells = {
+                n: np.array(c, object)[own].tolist() if isinstance(c, list) else c[own]
+                for n, c in cells.items()
+            }
+            offsets, overlong = offsets[own], overlong[own]
 
+        rows: Rows = {"time": self._clock(cells)}
+        whole = (rows["time"] != NO_TIME) & ~overlong
+        if "available" in layout.columns:
+            rows["available"] = self._available(cells[layout.columns["available"]])
+            whole &= rows["available"] != NO_TIME
+        if "model" in layout.columns:
+            rows["model"] = np.array(
+                [intern(cell.strip()) for cell in cells[layout.columns["model"]]], object
+            )
+        bad = ~whole
+        rows |= self._numbers(cells, bad)
+        bad_offsets = self._not_empty(text, offsets[bad])
+        if not whole.all():
+            rows, offsets = take(rows, whole), offsets[whole]
+        rows["time"] = self._moments(rows["time"])
+        return Block(rows, offsets, bad_offsets)
 
-def _cells(text: bytes, count: int, layout: Layout) -> dict[int, Any]:
-    """The columns that are needed, a cell for each line, and one more that only a broken row fills."""
-    words = [*layout.time, *layout.where.values()]
-    words += [layout.columns[name] for name in ("available", "model") if name in layout.columns]
-    wanted = sorted({*words, *layout.columns.values(), layout.width})
-    # pandas reads ISO stamps without making strings of them, which is several times as fast.
-    direct = layout.time if layout.formats == ["ISO8601"] and len(layout.time) == 1 else []
-    words = [n for n in words if n not in direct and not (n in layout.time and layout.formats[0] in COUNTS)]
-    header = layout.separator.join(map(str, range(layout.width + 1))).encode() + b"\n"
-
-    def read(lines: bytes) -> pd.DataFrame:
-        return pd.read_csv(
-            io.BytesIO(
-                header + lines.replace(b"\0", b"?")
-            ),  # A power cut leaves NUL, which would end a cell.
-            sep=r"\s+" if layout.separator == " " else layout.separator,
-            usecols=wanted,
-            index_col=False,
-            converters={str(n): str for n in words},
-            parse_dates=[str(n) for n in direct] or False,
-            date_format="ISO8601",
-            decimal=layout.decimal or ".",
-            na_values=["NAN"],
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-            encoding=layout.encoding,
-            encoding_errors="replace",
+    def _by_csv(self, text: bytes) -> tuple[Cells, Mask, list[int]]:
+        """The cells, which rows have too many, and the rows' lines."""
+        width = self._layout.width
+        rows = split(text, self._layout.encoding, self._layout.separator)
+        lines = [line for line, row in enumerate(rows) if any(row)]
+        rows = [rows[line] for line in lines]
+        cells = {n: [row[n] if n < len(row) else "" for row in rows] for n in self._wanted}
+        return (
+            cells,
+            np.array([len(row) > width and any(map(str.strip, row[width:])) for row in rows], bool),
+            lines,
         )
 
-    for quotes_closed in (False, True):
-        try:
-            if len(frame := read(text)) == count:
-                break
-        except pd.errors.ParserError:
-            pass
-        if quotes_closed:
-            raise SourceError("its quotation marks do not pair up; check separator, or export it again")
-        # A quotation mark that is left open would swallow the lines after it.
-        text = b"".join(b"?\n" if line.count(b'"') % 2 else line + b"\n" for line in text.splitlines())
-    return {
-        n: pd.DatetimeIndex(column) if column.dtype.kind == "M" else column.to_numpy()
-        for n, (_, column) in zip(wanted, frame.items(), strict=True)
-    }
-
-
-def _texts(column: Any) -> Any:
-    return np.array([cell.strip() if isinstance(cell, str) else "" for cell in column], object)
-
-
-def _clock(cells: dict[int, Any], layout: Layout) -> Ints:
-    texts = cells[layout.time[0]]
-    for n in layout.time[1:]:
-        # Loggers write 00:05 as the number 5.
-        short = layout.formats[0].endswith(" %H%M") and n == layout.time[-1]
-        part = [cell and cell.zfill(4) for cell in _texts(cells[n])] if short else cells[n]
-        texts = [f"{first} {second}" for first, second in zip(texts, part, strict=True)]
-    readings = [parse(texts, form, layout.zoned) for form in layout.formats]
-    if layout.zoned and layout.formats == ["ISO8601"] and getattr(texts, "tz", None) is None:
-        # Among stamps with an offset, one without is on an unknown clock.
-        which, endings = pd.factorize(np.array([str(text).rstrip()[-7:] for text in texts], object))
-        readings[0][np.array([not re.search(r"(Z|[+-][\d:]{2,5})$", end) for end in endings])[which]] = (
-            NO_TIME
+    def _by_pandas(self, text: bytes, lines: int) -> tuple[Cells, Mask, None] | None:
+        """The same, many times as fast, for a long and orderly block. It has a row for every line."""
+        layout = self._layout
+        if lines < PANDAS_LINES or lines * layout.width > len(text):  # pandas pads short rows in memory.
+            return None
+        # ISO stamps and counts are parsed without making strings of them.
+        iso = (
+            layout.time if layout.formats == ["ISO8601"] and len(layout.time) == 1 and not layout.date else []
         )
-    if len(readings) == 1:
-        return readings[0]
-    counts = [(seconds != NO_TIME).sum() for seconds in readings]
-    best = [n for n, count in enumerate(counts) if count == max(counts)]
-    layout.formats = [layout.formats[n] for n in best]
-    for n in best[1:]:
-        if len(differing := np.flatnonzero(readings[n] != readings[best[0]])):
-            orders = " or ".join(f'"{order_of(form)}"' for form in layout.formats)
-            text = texts[differing[0]]
-            raise SourceError(f"the order of day and month in {text!r} is unclear; set date_order = {orders}")
-    return readings[best[0]]
-
-
-def _available(column: Any, table: Table) -> Ints:
-    """These stamps are in UTC unless they have an offset."""
-    for text in column:
-        if isinstance(text, str) and (forms := formats_of(text.strip(), table.date_order)):
-            if len(forms) > 1 or is_date(forms[0]):
-                raise SourceError(f"{text!r} does not say exactly when a value became known; use ISO 8601")
-            return parse(column, forms[0], aware=forms[0] == "ISO8601" or is_zoned(text.strip(), forms[0]))
-    return np.full(len(column), NO_TIME)
-
-
-def _tidy(cell: object) -> str:
-    return unicodedata.normalize("NFKC", str(cell)).replace("−", "-").strip()
-
-
-def _snake(unit: str) -> str:
-    return re.sub(r"\W", "", unit.lower().replace("/", "_").replace("%", "pct"))
-
-
-def _decimal(columns: list[Any]) -> str | None:
-    """The decimal mark, by the votes of the cells that can be read one way only. None if no comma matters."""
-    if not (texts := [_tidy(cell) for column in columns if column.dtype == object for cell in set(column)]):
+        counts = layout.time if layout.formats[0] in COUNTS else []
+        texts = set(self._wanted) - {*iso, *counts, *self._numeric.values()}
+        # One more column than the table has: only a broken row fills it.
+        header = layout.separator.join(map(str, range(layout.width + 1))).encode() + b"\n"
+        with suppress(pd.errors.ParserError):
+            frame = pd.read_csv(
+                io.BytesIO(header + text),
+                sep=r"\s+" if layout.separator == " " else layout.separator,
+                usecols=[*self._wanted, layout.width],
+                index_col=False,
+                converters={str(n): str for n in texts},
+                parse_dates=[str(n) for n in iso] or False,
+                date_format="ISO8601",
+                decimal=layout.decimal or _NO_MARK,
+                na_values=["NAN"],
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                low_memory=False,
+                encoding=layout.encoding,
+                encoding_errors="replace",
+            )
+            if len(frame) == lines:  # Else a quotation mark that was left open has swallowed some.
+                cells = {n: _as_cells(frame[str(n)]) for n in self._wanted}
+                return cells, frame[str(layout.width)].notna().to_numpy(), None
         return None
-    plain = [np.unique(column) for column in columns if column.dtype.kind == "f"]
-    texts += [
-        f"{number:.2f}"
-        for column in plain
-        for number in column
-        if not number.is_integer() and round(number, 2) == number
-    ]
-    fits = [(bool(_NUMBER["."].fullmatch(text)), bool(_NUMBER[","].fullmatch(text))) for text in texts]
-    lead = sum(comma - point for point, comma in fits)
-    if lead:
-        return "," if lead > 0 else "."
-    if unclear := [text for text in texts if "," in text and _GROUPED.fullmatch(text)]:
-        raise SourceError(
-            f'the comma in {unclear[0]!r} may mark decimals or thousands; set decimal = "," or "."'
-        )
-    return None
+
+    def _clock(self, cells: Cells) -> Ints:
+        """Seconds on the stamps' own clock, or in UTC if they have offsets."""
+        layout, texts = self._layout, cells[self._layout.time[0]]
+        if layout.date or len(layout.time) > 1:
+            parts = [[layout.date] * len(texts), *(cells[n] for n in layout.time)]
+            hhmm = layout.formats[0].endswith(" %H%M")
+            texts = [joined_stamp(stamp, hhmm) for stamp in zip(*parts, strict=True)]
+        clock, layout.formats = best_reading(texts, layout.formats, layout.zoned)
+        if layout.zoned and layout.formats == ["ISO8601"] and getattr(texts, "tz", None) is None:
+            # Among stamps with an offset, one without is on an unknown clock.
+            endings = [str(text)[-len("T00:00Z") :] for text in texts]
+            if bare := {ending for ending in set(endings) if not _OFFSET.search(ending)}:
+                clock[[ending in bare for ending in endings]] = NO_TIME
+        return clock
+
+    def _moments(self, clock: Ints) -> Ints:
+        layout = self._layout
+        if is_date(layout.formats[0]):
+            return midnights(self._timezone, clock // DAY_S)
+        if layout.zoned or not len(clock):
+            return clock
+        if layout.date:  # A day's file may end with the next day's 00:00.
+            clock[1:] += DAY_S * np.cumsum(np.diff(clock) < -DAY_S // 2)
+        # In the hour that autumn repeats, the block before shows which pass it is.
+        lead_in = [self._latest_clock] if 0 <= self._latest_clock - int(clock[0]) < HOUR_S else []
+        self._latest_clock = int(clock.max())
+        return to_utc(np.insert(clock, 0, lead_in) if lead_in else clock, layout.zone or self._timezone)[
+            len(lead_in) :
+        ]
+
+    def _available(self, texts: list[str]) -> Ints:
+        """These stamps are in UTC unless they have an offset."""
+        codes, runs = pd.factorize(np.array(texts, object))
+        for text in map(str.strip, runs):
+            if forms := formats_of(text, self._table.date_order):
+                if len(forms) > 1 or is_date(forms[0]):
+                    raise SourceError(
+                        f"{text!r} does not say exactly when a value became known; use ISO 8601"
+                    )
+                return parse(runs, forms[0], aware=forms[0] == "ISO8601" or is_zoned(text, forms[0]))[codes]
+        return np.full(len(texts), NO_TIME)
+
+    def _numbers(self, cells: Cells, bad: Mask) -> Rows:
+        """Marks in `bad` the rows with a cell that is no number."""
+        layout = self._layout
+        texts = {name: cells[n] for name, n in self._numeric.items() if isinstance(cells[n], list)}
+        if layout.decimal is None:
+            others = [cell for name, column in texts.items() if name != "value" for cell in column]
+            unit = layout.unit if self._table.scale == 1 else None
+            layout.decimal = decimal_mark(texts.get("value", []), others, unit, is_date(layout.formats[0]))
+        numbers = {name: np.array(cells[n], float) for name, n in self._numeric.items() if name not in texts}
+        for name, column in texts.items():
+            numbers[name], unreadable = to_numbers(
+                column, layout.decimal, layout.unit if name == "value" else name
+            )
+            if unreadable:
+                bad[unreadable] = True
+        return numbers
+
+    def _not_empty(self, text: bytes, offsets: Ints) -> Ints:
+        """Those of the bad lines that hold something. None may be a header that moves the values."""
+        if not len(offsets):
+            return offsets
+        layout, fillers = self._layout, FILLERS.encode()
+        lines = ((at, text[at : text.index(b"\n", at)]) for at in offsets.tolist())
+        filled = {at: line for at, line in lines if line.strip(fillers)}
+        time_name, name = key(layout.names[0]), key(layout.names[-1])
+        for line in islice(filled.values(), QUOTED_LINES):
+            keys = [key(cell) for cell in split(line + b"\n", layout.encoding, layout.separator)[0]]
+            if name in keys and time_name in keys and keys.index(name) != layout.columns["value"]:
+                raise SourceError(
+                    "its columns change at a second header; split it there into files in a folder"
+                )
+        return np.array(list(filled), np.int64)
 
 
-def _numbers(column: Any, decimal: str, unit: str, bad: Mask) -> Floats:
-    """Marks in `bad` the cells that are neither a number nor a word for a missing one.
-
-    A number may be followed by its unit: that of GHI, or the one that ends a weather column's name.
-    """
-    if column.dtype.kind in "fiu":
-        return np.asarray(column, float)
-    which, texts = pd.factorize(column)
-    values, odd = np.full(len(texts) + 1, np.nan), np.zeros(len(texts) + 1, bool)
-    for n, text in enumerate(map(_tidy, texts)):
-        if (suffix := _SUFFIX.search(text)) and re.fullmatch(rf"(.*_)?{_snake(suffix[0])}", _snake(unit)):
-            text = text[: suffix.start()]
-        if _NUMBER[decimal].fullmatch(text) and re.match(r"[+-]?[.,]?\d", text):
-            values[n] = float(re.sub(rf"[^\d{decimal}eE+-]", "", text).replace(",", "."))
-        else:
-            odd[n] = not _MISSING.fullmatch(text)
-    bad |= odd[which]
-    return np.asarray(values[which])
-
-
-def _check_headers(lines: list[tuple[int, bytes]], layout: Layout) -> None:
-    """A logger with a new program may append a new header, with GHI in another place."""
-    name = key(layout.names[-1])
-    for _, line in lines[:1000]:
-        keys = [key(cell) for cell in split(line, layout.encoding, layout.separator)]
-        if name in keys and key(layout.names[0]) in keys and keys.index(name) != layout.columns["ghi"]:
-            raise SourceError("its columns change at a second header; split it there into files in a folder")
+def _as_cells(column: pd.Series) -> Any:
+    if column.dtype.kind == "M":
+        return pd.DatetimeIndex(column)
+    return column.to_numpy() if column.dtype.kind in "fiu" else column.astype(str).fillna("").tolist()

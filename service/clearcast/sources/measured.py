@@ -1,0 +1,95 @@
+"""A logger's rows into samples, with what earlier reads have shown of it."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from clearcast.series.samples import Samples
+from clearcast.sources.base import SourceError
+from clearcast.sources.intervals import LONGEST_S, Meaning, days_of, to_samples, usual_step_s
+from clearcast.sources.rows import Rows, keep
+from clearcast.sources.set_back import History, find_set_backs
+from clearcast.sources.stamps import midnights
+from clearcast.sources.units import RATES
+from clearcast.tables import Floats, Ints
+from clearcast.times import DAY_S, QUARTER_S
+
+ROWS_GIVEN_AGAIN = 3  # The rows before the new ones may have had a wrong interval, for want of neighbours.
+LEAST_CLASHES, CLASHING_SHARE = 8, 0.3  # Beyond both, repeated stamps are no corrections.
+ROWS_JUDGED = 2**20
+
+
+def measured_samples(
+    rows: Rows,
+    file_starts: list[int],
+    meaning: Meaning,
+    timezone: str,
+    history: History,
+    *,
+    first_new: int,
+    written_at: float,
+    now: float,
+) -> tuple[Samples | None, History, tuple[str, ...]]:
+    """The samples from the quarter-hour or day that the new rows touch, the new history, and warnings.
+
+    `rows` are in the order in which they were written, and `file_starts` says where each file's begin.
+    """
+    set_backs = find_set_backs(rows, file_starts, history, written_at, now)
+    if set_backs:
+        true = np.ones(len(rows["time"]), bool)
+        for set_back in set_backs:
+            true[set_back.rows] = False
+        file_starts = [int(true[:start].sum()) for start in file_starts] if file_starts[1:] else file_starts
+        keep(rows, true)
+    warnings = tuple(set_back.warning() for set_back in set_backs[-1:])
+    history = history.after(set_backs)
+    if not len(rows["time"]):
+        return None, history, warnings
+    if not (rows["time"][1:] > rows["time"][:-1]).all():
+        for start, stop in pairwise([*file_starts, len(rows["time"])]):
+            _refuse_clashes(rows["time"][start:stop], rows["value"][start:stop])
+
+    since = _since(rows["time"], first_new, meaning, timezone)
+    history = _remember(history, rows, meaning, now)
+    return to_samples(rows, meaning, timezone, since), history, warnings
+
+
+def _refuse_clashes(time: Ints, values: Floats) -> None:
+    time, values = time[-ROWS_JUDGED:], values[-ROWS_JUDGED:]
+    order = time.argsort(kind="stable")
+    repeated = np.diff(time[order]) == 0
+    clashes = np.count_nonzero(repeated & (np.abs(np.diff(values[order])) > 0))
+    if clashes >= LEAST_CLASHES and clashes > CLASHING_SHARE * np.count_nonzero(~repeated):
+        raise SourceError(
+            "many stamps come more than once with different values; if the time of day has a column of its "
+            'own, list both in time_column, and if several sensors share the file, set where = { NAME = "…" }'
+        )
+
+
+def _since(time: Ints, first_new: int, meaning: Meaning, timezone: str) -> float:
+    earlier = np.sort(time[time < first_new])
+    if not len(earlier):
+        return -np.inf
+    if meaning.daily:
+        # A mean's day may turn out to have had 23 or 25 hours, and a counter's last reading to be a glitch.
+        days_again = int(meaning.unit in RATES or bool(meaning.counter))
+        return int(
+            midnights(timezone, days_of(np.array([first_new]), meaning.stamp, timezone) - days_again)[0]
+        )
+    reach = max(int(earlier[-ROWS_GIVEN_AGAIN:][0]), first_new - LONGEST_S)
+    return (reach - 1) // QUARTER_S * QUARTER_S
+
+
+def _remember(history: History, rows: Rows, meaning: Meaning, now: float) -> History:
+    """Also puts a counter's last reading before the rows, if they no longer hold it."""
+    time, reading = rows["time"], history.reading
+    step_s = usual_step_s(time) if len(time) > ROWS_GIVEN_AGAIN or not history.step_s else None
+    newest = int(time.max(initial=history.newest or 0, where=time <= now + DAY_S)) or None
+    if meaning.counter:
+        if reading and reading[0] < time.min():
+            for name, column in rows.items():
+                rows[name] = np.insert(column, 0, {"time": reading[0], "value": reading[1]}.get(name, np.nan))
+        if len(counting := np.flatnonzero(rows["value"] * meaning.scale > 0)):
+            reading = [int(rows["time"][counting[-1]]), float(rows["value"][counting[-1]])]
+    return replace(history, step_s=step_s or history.step_s, newest=newest, reading=reading)
