@@ -100,6 +100,13 @@ def test_a_missing_member_is_named_and_never_counted_as_zero():
         total.result()
 
 
+def test_a_member_can_be_left_out_by_name():
+    total = PortfolioSum("all", MEMBERS, market_day(), QUARTER)
+    total.add(scenarios_of(by_id(MEMBERS["munich"], MEMBERS["bonn"])))
+    expected = total_of(MEMBERS).member_means.assign(berlin=0.0)
+    pd.testing.assert_frame_equal(total.result(without={"berlin"}).member_means, expected)
+
+
 def test_a_member_is_never_counted_twice():
     total = PortfolioSum("all", MEMBERS, market_day(), QUARTER)
     total.add(scenarios_of(MEMBERS))

@@ -1,6 +1,6 @@
 """A portfolio's forecast, as the sum of its members' scenarios."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -96,9 +96,12 @@ class PortfolioSum:
                 self._means[target, member] = mean[source]
                 self._quantiles[target, member] = quantiles[source]
 
-    def result(self) -> PortfolioForecast:
-        """Raises ValueError if a member was added twice, or lacks a time at which its sun is up."""
-        self._check_members()
+    def result(self, without: Collection[str] = ()) -> PortfolioForecast:
+        """Raises ValueError if a member was added twice, or lacks a time at which its sun is up.
+
+        Members in `without` may be lacking, and then count as zero. The caller must say so in its message.
+        """
+        self._check_members(without)
         first = np.flatnonzero((self._quarter - self._start[self._period]) % self._step == 0)
         quarters = np.diff(first, append=len(self._quarter))
         intervals = {
@@ -116,8 +119,9 @@ class PortfolioSum:
             _interval_means(self._quantiles, first, quarters),
         )
 
-    def _check_members(self) -> None:
-        row, member = np.nonzero(self._times_added != 1)
+    def _check_members(self, without: Collection[str]) -> None:
+        needed = ~pd.Index(list(self._members)).isin(list(without))
+        row, member = np.nonzero((self._times_added > 1) | ((self._times_added == 0) & needed))
         if not len(row):
             return
         names = list(self._members)
