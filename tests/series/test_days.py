@@ -73,6 +73,20 @@ def test_a_day_so_far_knows_only_the_samples_that_had_ended():
     assert days["flag"].tolist() == ["missing", "unfinished"] and days["index_so_far"][1] == 0.9
 
 
+def test_a_meters_fault_keeps_its_name_and_counts_only_once_it_could_be_known():
+    table = means(ROME, DAY, 0.9)
+    out = during(table, 10, 16).to_numpy()
+    readings = readings_of(ROME, replaced(table, out, 0))
+    readings["fault"] = readings["fault"].mask(out, "outage")
+    readings["flagged_at"] = readings["sample_end"].clip(lower=moment(f"{DAY} 11:00")).where(out)
+    known_until = [moment(f"{DAY} {hour}") for hour in ("10:30", "11:00")]
+    days = days_so_far(
+        {"s": ROME}, readings, readings[["station", "date"]][:2].assign(known_until=known_until)
+    )
+    assert days["index_so_far"][0] < 0.8 and days["index_so_far"][1] == 0.9
+    assert assess_days({"s": ROME}, readings, LATER)["flag"].tolist() == ["outage"]
+
+
 def test_a_day_does_not_depend_on_the_other_days_and_stations_of_its_batch():
     other = station(52.4, 13.1, "Europe/Berlin", id="other")
     table = means(ROME, DAY, [0.9, 0.5, 0.7], 60)

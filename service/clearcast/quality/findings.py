@@ -118,7 +118,7 @@ def _latitude(station: Station, seen: Seen, zone: Signs) -> list[Finding]:
 
 def _longitude(station: Station, seen: Seen, zone: Signs) -> list[Finding]:
     mirrored_min = 2 * MINUTES_PER_DEGREE * station.longitude  # Where noon is, if the sign is wrong.
-    to_mirrored, to_given = (minutes_apart(seen.typical_shift_min, noon) for noon in (mirrored_min, 0))
+    to_mirrored, to_given = (float(minutes_apart(seen.typical_shift_min, noon)) for noon in (mirrored_min, 0))
     telling = minutes_apart(mirrored_min, 0) > LEAST_MIRRORED_MIN
     mirrored = telling and to_mirrored < min(DAYLIGHT_ERROR_MIN, to_given / 2)
     if mirrored and not np.isnan(seen.clock_error_min) and not zone.right_longitude:

@@ -14,6 +14,7 @@ from clearcast.times.columns import as_moments, unix_seconds
 
 # Why a reading is not weather. A sensor can have the first two; the others are a meter's.
 FAULTS = pd.CategoricalDtype(["impossible", "stuck", "outage", "curtailed", "snow", "clock", "limited"])
+_IMPOSSIBLE, _STUCK = (list(FAULTS.categories).index(name) for name in ("impossible", "stuck"))
 
 LOWEST_W_M2 = -50.0  # A thermopile reads a little below zero at night. Anything lower is a sentinel.
 COVERED_INDEX = 0.03  # Darker than all but 0.15% of real days; snow on the dome gives 0 to 0.02.
@@ -52,8 +53,8 @@ def ruled_out(sites: Mapping[str, Site], samples: pd.DataFrame) -> pd.Categorica
     too_dark, brightest = (limit.repeat(np.diff(first, append=len(samples))) for limit in limits)
 
     ghi, codes = samples[GHI].to_numpy(), np.full(len(samples), -1, np.int8)
-    codes[ghi <= too_dark] = FAULTS.categories.get_loc("stuck")
-    codes[ghi > brightest] = FAULTS.categories.get_loc("impossible")
+    codes[ghi <= too_dark] = _STUCK
+    codes[ghi > brightest] = _IMPOSSIBLE
     return pd.Categorical.from_codes(codes, dtype=FAULTS, validate=False)
 
 

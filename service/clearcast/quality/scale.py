@@ -44,7 +44,7 @@ class TooHigh(NamedTuple):
     """Of each station."""
 
     found: Mask
-    index: Floats  # Of the days that are too bright. NaN if the sun ruled their readings out.
+    clearsky_index: Floats  # Of the days that are too bright. NaN if the sun ruled their readings out.
 
 
 def too_low(recent: RecentDays) -> TooLow:

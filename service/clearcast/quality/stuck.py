@@ -113,7 +113,7 @@ def _flat(ghi_w_m2: Floats, day: Ints, ghi_clear_w_m2: Floats) -> Mask:
     def variation(values: Floats) -> Floats:
         values = values[lit].astype(float)
         total, squares = sum_by(day[lit], values, days), sum_by(day[lit], values**2, days)
-        return np.sqrt((ratio(count * squares, total**2) - 1).clip(min=0))
+        return np.asarray(np.sqrt((ratio(count * squares, total**2) - 1).clip(min=0)))
 
     flat = (variation(ghi_w_m2) < FLAT_VARIATION) & (variation(ghi_clear_w_m2) > RISEN_AND_SET_VARIATION)
     return np.asarray(lit & (flat & (count >= 2 * STUCK_QUARTERS))[day])

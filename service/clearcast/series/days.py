@@ -26,7 +26,7 @@ from clearcast.config import Station
 from clearcast.quality.clock import noon_shift_min
 from clearcast.quality.daylight import measured_daylight
 from clearcast.quality.limits import COVERED_INDEX, FAULTS, impossible_total
-from clearcast.quality.night import find_night
+from clearcast.quality.night import Night, find_night
 from clearcast.quality.stuck import stuck_quarters, stuck_totals
 from clearcast.series.lookup import rows_of_days, split_days
 from clearcast.series.quantities import GHI, WEATHER
@@ -89,9 +89,8 @@ def days_so_far(stations: Mapping[str, Station], readings: pd.DataFrame, days: p
         return missing
     rows, day = rows_of_days(readings, days)
     known_until = unix_seconds(days["known_until"])
-    known = (unix_seconds(readings["sample_end"])[rows] <= known_until[day]) & ~readings["daily"].to_numpy()[
-        rows
-    ]
+    ended = unix_seconds(readings["sample_end"])[rows] <= known_until[day]
+    known = ended & ~readings["daily"].to_numpy()[rows]
     begun = sum_by(day, known & (readings[GHI].to_numpy()[rows] > 0), len(days)) > 0
     if not begun.any():
         return missing
@@ -99,11 +98,23 @@ def days_so_far(stations: Mapping[str, Station], readings: pd.DataFrame, days: p
     assessed = _from_quarters(
         stations,
         missing.loc[begun, ["station", "date"]].reset_index(drop=True),
-        readings.take(rows[known]),
+        _as_flagged_by(readings.take(rows[known]), known_until[day[known]]),
         (begun.cumsum() - 1)[day[known]],
         known_until[begun],
     )
     return pd.concat([assessed.set_axis(np.flatnonzero(begun)), missing[~begun]]).sort_index()
+
+
+def _as_flagged_by(readings: pd.DataFrame, known_until_s: Ints) -> pd.DataFrame:
+    """A meter's fault may show only hours after it began. Until its `flagged_at`, a row counts as sound."""
+    if "flagged_at" not in readings:
+        return readings
+    unnoticed = readings["fault"].notna().to_numpy() & (unix_seconds(readings["flagged_at"]) > known_until_s)
+    return readings.assign(
+        fault=readings["fault"].mask(unnoticed),
+        sound_ghi_w_m2=readings["sound_ghi_w_m2"].mask(unnoticed, readings[GHI]),
+        sound_share=readings["sound_share"].mask(unnoticed, readings["measured_share"]),
+    )
 
 
 def _from_totals(stations: Mapping[str, Station], totals: pd.DataFrame) -> pd.DataFrame:
@@ -117,7 +128,7 @@ def _from_totals(stations: Mapping[str, Station], totals: pd.DataFrame) -> pd.Da
         ("impossible", impossible_total(ghi_wh_m2, clear["ghi_extra_wh_m2"].to_numpy())),
         ("stuck", stuck_totals(totals, clear["ghi_clear_wh_m2"].to_numpy())),
     ):
-        causes[name] = causes.get(name, False) | found
+        causes[name] = causes.get(name, False) | (found & totals["fault"].isna().to_numpy())
     usable = ~(unfinished | np.isnan(sound_wh_m2) | np.any(list(causes.values()), axis=0))
     index = ratio(sound_wh_m2, clear["ghi_clear_wh_m2"].to_numpy())
     causes |= {
@@ -169,7 +180,7 @@ def _from_quarters(
 
     short, absent = coverage < MIN_COVERAGE, sum_by(day, measured_share, len(days)) == 0
     day_end_s = unix_seconds(day_starts(stations, days, days_later=1))
-    faults = readings["fault"].astype(FAULTS).mask(stuck, "stuck")
+    faults = readings["fault"].astype(FAULTS).mask(stuck & readings["fault"].isna().to_numpy(), "stuck")
     causes = {
         name: short & costliest
         for name, costliest in _costliest_faults(faults, day, ghi_clear - expected_ghi, len(days))
@@ -184,18 +195,26 @@ def _from_quarters(
     causes["covered"] = (np.fmin(index, index_as_measured) < COVERED_INDEX) & ~own_cause
 
     evening = _in_evening(expected_ghi, day, len(days))
-    ghi_by_quarter, no_light = np.full(len(sky), np.nan), np.zeros(len(sky), bool)
-    ghi_by_quarter[sky_row], no_light[sky_row] = readings[GHI].to_numpy(), night.at_night_level
-    ghi_by_quarter[sky_row[stuck & ~night.at_night_level & ~night.dark & (measured_ghi > 0)]] = np.nan
     numbers = {
         "ghi_wh_m2": np.select([absent, short], [np.nan, wh_m2(possible_ghi)], wh_m2(sound_ghi)),
         "coverage": coverage,
         "evening_index": ratio(wh_m2(sound_ghi * evening), wh_m2(expected_ghi * evening)),
-        "noon_shift_min": noon_shift_min(sky, ghi_by_quarter),
-        **measured_daylight(sky, ghi_by_quarter, no_light),
+        **_timing(readings[GHI].to_numpy(), stuck, night, sky, sky_row),
         **dict(_daily_weather(readings, day, quarters)),
     }
     return _flagged(stations, days, clear, index, causes, numbers)
+
+
+def _timing(
+    ghi_w_m2: Floats, stuck: Mask, night: Night, sky: pd.DataFrame, sky_row: Ints
+) -> dict[str, Floats]:
+    """The `TIMING` columns. Light at night and zeros by day stay in, since they show a wrong clock."""
+    frozen = stuck & (ghi_w_m2 > 0) & ~night.at_night_level & ~night.dark
+    ghi_by_quarter, no_light = np.full(len(sky), np.nan), np.zeros(len(sky), bool)
+    ghi_by_quarter[sky_row], no_light[sky_row] = np.where(frozen, np.nan, ghi_w_m2), night.at_night_level
+    return {"noon_shift_min": noon_shift_min(sky, ghi_by_quarter)} | measured_daylight(
+        sky, ghi_by_quarter, no_light
+    )
 
 
 def _costliest_faults(faults: pd.Series, day: Ints, lost: Floats, days: int) -> Iterator[tuple[str, Mask]]:
@@ -242,7 +261,7 @@ def _flagged(
 ) -> pd.DataFrame:
     causes = causes | {"no_sun": clear["no_sun"].to_numpy(), "excluded": _excluded(stations, days)}
     found = [(code, causes[name]) for code, name in enumerate(FLAGS.categories) if name in causes]
-    good = FLAGS.categories.get_loc(GOOD)
+    good = list(FLAGS.categories).index(GOOD)
     flag = np.select([mask for _, mask in found], [code for code, _ in found], good)
     index = index.round(INDEX_DECIMALS)
     numbers = {"ghi_clear_wh_m2": clear["ghi_clear_wh_m2"].to_numpy()} | numbers
