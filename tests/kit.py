@@ -15,7 +15,9 @@ from standardwebhooks import Webhook
 
 from clearcast import config
 from clearcast.jobs import rounds
-from clearcast.sky.clear import clear_sky
+from clearcast.solar.clear_sky import clear_sky_quarters, daily_totals
+from clearcast.tables import station_column
+from clearcast.times.columns import unix_seconds
 
 ROME = config.Site(latitude=41.9, longitude=12.5, altitude_m=50, timezone="Europe/Rome")
 SECRET = "whsec_" + base64.b64encode(b"a secret for the tests alone....").decode()
@@ -39,21 +41,22 @@ def _days(first, last, index, seed):
     return dates, weather(len(dates), seed) if index is None else np.broadcast_to(index, len(dates))
 
 
+def clear_sky(site, dates):
+    days = pd.DataFrame({"station": station_column(["site"], len(dates)), "date": dates.astype("M8[s]")})
+    return clear_sky_quarters({"site": site}, days)
+
+
 def daily(first, last, index=None, site=ROME, seed=0):
     dates, index = _days(first, last, index, seed)
-    return pd.DataFrame(
-        {
-            "date": dates.astype(str),
-            "ghi_wh_m2": (clear_sky(site, dates.astype(int)).clear_wh_m2 * index).round(1),
-        }
-    )
+    clear_wh_m2 = daily_totals(clear_sky(site, dates))["ghi_clear_wh_m2"]
+    return pd.DataFrame({"date": dates.astype(str), "ghi_wh_m2": (clear_wh_m2 * index).round(1)})
 
 
 def subdaily(first, last, index=None, site=ROME, seed=0, minutes=60):
     dates, index = _days(first, last, index, seed)
-    sky, step = clear_sky(site, dates.astype(int)), minutes // 15
-    ends = (sky.start[:, None] + np.arange(1, 101) * 900)[sky.inside][step - 1 :: step]
-    ghi = (sky.clear_w_m2 * index[:, None])[sky.inside].reshape(-1, step).mean(axis=1)
+    sky, step = clear_sky(site, dates), minutes // 15
+    ends = (unix_seconds(sky["start"]) + 900)[step - 1 :: step]
+    ghi = (sky["ghi_clear_w_m2"].to_numpy() * index[sky["day"]]).reshape(-1, step).mean(axis=1)
     return pd.DataFrame({"time_utc_end": stamps(ends), "ghi_w_m2": ghi.round(2)})
 
 
@@ -62,7 +65,9 @@ def stamps(moments):
 
 
 def station_toml(name="rome", site=ROME, more=""):
-    place = "\n".join(f"{key} = {json.dumps(value)}" for key, value in site.model_dump().items())
+    place = "\n".join(
+        f"{key} = {json.dumps(value)}" for key, value in site.model_dump(exclude_none=True).items()
+    )
     return (
         f'[[stations]]\nid = "{name}"\n{place}\nsource = {{ kind = "table", path = "{name}.csv" }}\n{more}\n'
     )

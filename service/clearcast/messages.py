@@ -135,3 +135,15 @@ class PortfolioUpdate(_Update):
     portfolio: str
     filled: list[str] = Field(description="Members that stand in by a fallback.")
     left_out: list[str] = Field(description="Members of whose size nothing is known yet.")
+
+
+class Released(_Issued):
+    """What a station's or a portfolio's forecast has had in every release. Files are taken back by it."""
+
+    station: str | None = None
+    portfolio: str | None = None
+    days_ahead: int
+    late: bool
+    two_class: ClassForecast | None = None
+    three_class: ClassForecast | None = None
+    profile: list[_Interval]

@@ -56,6 +56,12 @@ def concat_stations(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return table
 
 
+def consecutive(first: Ints, count: Ints) -> tuple[Ints, Ints]:
+    """Range `n` has `count[n]` numbers from `first[n]` on. Gives the `n` of each number, and the numbers."""
+    owner = np.repeat(np.arange(len(count)), count)
+    return owner, np.arange(len(owner)) + (first - count.cumsum() + count)[owner]
+
+
 def sum_by(group: Ints, values: Floats | Mask, groups: int) -> Floats:
     """The sum in each of the groups 0 to `groups` - 1. Like `groupby().sum()`, but NaN is not skipped."""
     return np.asarray(np.bincount(group, values, groups), float)

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from clearcast.cli import app
 from clearcast.config import Config
-from clearcast.forecasting.message import Forecast
+from clearcast.messages import Forecast
 from tests.support import ROOT
 
 PAGE = ROOT / "docs/commands.md"

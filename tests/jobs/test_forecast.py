@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from clearcast.config import Site
-from clearcast.forecasting.message import Forecast
+from clearcast.messages import Forecast
 from tests import kit
 from tests.support import ROOT
 

@@ -17,6 +17,7 @@ from clearcast.cli.common import (
     fail,
     load_config,
     progress,
+    start_logging,
 )
 
 
@@ -43,13 +44,17 @@ def backtest(
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every forecast as CSV.")] = None,
     profile_out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write hourly GHI as CSV.")] = None,
+    power_out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the published power as CSV.")
+    ] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a report.")] = None,
 ) -> None:
     """Walk through the sources' history and score each model. The state folder is not touched."""
     if first and train_years is not None:
         fail("give --from or --train-years, not both", WRONG_USAGE)
+    start_logging()
     chosen, settings = _chosen(models), load_config(config)
-    for path in filter(None, (out, profile_out, report)):
+    for path in filter(None, (out, profile_out, power_out, report)):
         check_output(path, settings, config)
     if chosen == ["guidance"] and not any(station.guidance for station in settings.stations):
         fail("no station has guidance; add it, or choose other --models", WRONG_USAGE)
@@ -60,6 +65,8 @@ def backtest(
     from clearcast.forecasting.walk import Plan
     from clearcast.models.catalog import CHALLENGERS
     from clearcast.study import backtest as study
+    from clearcast.study import backtest_power
+    from clearcast.study.backtest_tables import COLUMNS
     from clearcast.study.summary import summarise, tables
 
     plan = Plan(
@@ -76,11 +83,14 @@ def backtest(
     frame = pd.concat(outcome.forecasts, ignore_index=True)
     frame = frame[frame["model"].isin([*chosen, "persistence", "climatology"])]
     if out:
-        rows = frame.loc[frame["model"].isin(chosen), study.COLUMNS].astype({"observed": "Int64"})
-        rows.round(dict.fromkeys(study.COLUMNS[8:], 4)).to_csv(out, index=False)
+        rows = frame.loc[frame["model"].isin(chosen), COLUMNS].astype({"observed": "Int64"})
+        rows.round(dict.fromkeys(COLUMNS[8:], 4)).to_csv(out, index=False)
     if profile_out:
         hours = pd.concat(outcome.profiles).round(dict.fromkeys(("p10", "p50", "p90"), 1))
         hours.to_csv(profile_out, index=False, date_format="%Y-%m-%dT%H:%M:%SZ")
+    if power_out:
+        table = backtest_power.power_out(outcome.power)
+        table.to_csv(power_out, index=False, date_format="%Y-%m-%dT%H:%M:%SZ", float_format="%.3f")
     if report:
         from clearcast.study.report import write_report
 

@@ -91,7 +91,13 @@ def check_output(path: Path, config: "Config", config_file: Path) -> None:
         fail(f"cannot write {path}; name a file in a folder that exists and is writable", WRONG_USAGE)
     inputs = [str(config_file)]
     for station in config.stations if path.exists() else ():
-        for feed in (station.source, station.guidance):
+        for feed in (
+            station.source,
+            station.meter,
+            station.guidance,
+            station.availability,
+            *station.benchmarks,
+        ):
             if feed and feed.kind == "table" and feed.path:
                 with suppress(SourceError):
                     inputs += [file.name for file in find(feed, {}, 0)]

@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from clearcast.config.base import LocalPath, Name, Settings, Url
-from clearcast.config.slots import DEFAULT_SLOTS, AnySlot, BaseSlot, Slot, UpdateSlot
+from clearcast.config.slots import DEFAULT_SLOTS, AnySlot, BaseSlot, Bid, Slot, UpdateSlot
 from clearcast.config.stations import Classes, Portfolio, Station
 
 
@@ -88,6 +88,11 @@ class Config(Settings):
         return {station.id: station for station in self.stations}
 
     @cached_property
+    def bids(self) -> dict[str, Bid]:
+        """By the name of each slot that has one."""
+        return {slot.name: slot.bid for slot in self.listed_slots if slot.bid}
+
+    @cached_property
     def portfolio_by_id(self) -> dict[str, Portfolio]:
         return {portfolio.id: portfolio for portfolio in self.portfolios}
 
@@ -97,17 +102,40 @@ class Config(Settings):
     def update_slots_of(self, owner: Station | Portfolio) -> list[UpdateSlot]:
         return [slot for slot in self.update_slots if _serves(slot, owner)]
 
+    def portfolios_of(self, station: Station) -> list[Portfolio]:
+        return self._portfolios_by_member.get(station.id, [])
+
+    @cached_property
+    def _portfolios_by_member(self) -> dict[str, list[Portfolio]]:
+        found: dict[str, list[Portfolio]] = {}
+        for portfolio in self.portfolios:
+            for name in portfolio.stations:
+                found.setdefault(name, []).append(portfolio)
+        return found
+
+    def members_of(self, portfolio: Portfolio) -> dict[str, Station]:
+        return {name: self.by_id[name] for name in portfolio.stations}
+
+    def site_of(self, owner: Station | Portfolio) -> Station:
+        """A portfolio's day begins when its first station's does."""
+        return owner if isinstance(owner, Station) else self.by_id[owner.stations[0]]
+
+    def owner(self, name: str) -> Station | Portfolio:
+        return self.by_id.get(name) or self.portfolio_by_id[name]
+
+    @cached_property
+    def owners(self) -> tuple[Station | Portfolio, ...]:
+        """All that get forecasts: the stations, then the portfolios."""
+        return (*self.stations, *self.portfolios)
+
     def timezone_of(self, owner: Station | Portfolio) -> str:
-        if isinstance(owner, Station):
-            return owner.timezone
-        return owner.timezone or self.by_id[owner.stations[0]].timezone
+        return owner.timezone or self.site_of(owner).timezone
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         slots = (*self.slots, *self.update_slots)
-        owners: tuple[Station | Portfolio, ...] = (*self.stations, *self.portfolios)
         names = {
-            "stations": Counter(owner.id for owner in owners),  # They share a folder, and metric labels.
+            "stations": Counter(owner.id for owner in self.owners),  # They share a folder, and metric labels.
             "slots": Counter(slot.name for slot in slots),
             "webhooks": Counter(webhook.id for webhook in self.webhooks),
         }

@@ -6,8 +6,9 @@ A job asks the database what is due and does that, so running one too often or t
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from clearcast.jobs import deliver, forecast, ingest, rounds
+from clearcast.jobs import deliver, ingest, rounds, update
 from clearcast.jobs.context import Context
+from clearcast.jobs.due import next_slot
 from clearcast.jobs.upkeep import upkeep
 from clearcast.jobs.verify import verify
 
@@ -44,10 +45,11 @@ class Timetable:
                 "forecast",
                 issuer,
                 MINUTE_S,
-                at=forecast.next_slot,
+                at=next_slot,
                 waiting=lambda _: issuer.waiting,
                 wakes=("deliver",),
             ),
+            Job("update", update.read_and_update, MINUTE_S, at=update.next_update, wakes=("deliver",)),
             Job("deliver", deliver.deliver, OUTBOX_POLL_S),
             Job("retrain", rounds.retrain_all, HOUR_S),
             Job("verify", verify, MINUTE_S),

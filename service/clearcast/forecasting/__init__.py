@@ -1,1 +1,1 @@
-"""Pure: the view of what was known, fit, predict, walk forward, and the message type."""
+"""The one path from records to forecasts, for the daemon, the demo and the backtest. It touches no clock."""

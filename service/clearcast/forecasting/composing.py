@@ -1,161 +1,206 @@
-"""Live forecasts, from histories to messages. Stations that are set up alike are worked together."""
+"""From forecasts to the messages that consumers get. `clearcast.messages` describes them."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from clearcast.config import Classes, Station
-from clearcast.forecasting import model as live
-from clearcast.forecasting.evidence import gather
-from clearcast.forecasting.fitting import SEASON_DAYS
-from clearcast.forecasting.history import History
-from clearcast.forecasting.message import Forecast, Reason
-from clearcast.forecasting.rows import joined, rows_of, stacked
-from clearcast.forecasting.schedule import ON_TIME_S, Lead
-from clearcast.forecasting.view import View, look
-from clearcast.sky.calendar import HOUR_S, QUARTER_S, QUARTERS, Floats, day_at, to_date
-from clearcast.sky.classes import LABELS
-from clearcast.sky.clear import NO_SUN_WH_M2, clear_skies
-from clearcast.sky.plant import power_kw, usual_air_c
+from clearcast.config import BaseSlot, Classes
+from clearcast.config.slots import USUAL_PERCENTILES
+from clearcast.forecasting.day_ahead import DayForecasts
+from clearcast.forecasting.schedule import ON_TIME, Lead
+from clearcast.models.intervals import IntervalForecast
+from clearcast.scenarios import PortfolioForecast, day_energy, share_bid, summarise_energy, summarise_power
+from clearcast.series.classes import LABELS
+from clearcast.tables import Floats
+from clearcast.times import iso_utc
+from clearcast.times.columns import iso_moments
+
+Message = dict[str, Any]
+Figures = dict[str, float]
+SCHEMA = 1
+USUAL = tuple(f"p{percentile}" for percentile in USUAL_PERCENTILES)
+PROBABILITY_DECIMALS, INDEX_DECIMALS, POWER_DECIMALS = 4, 3, 3
 
 
 @dataclass(frozen=True)
-class Case:
-    """A forecast that is to be made."""
+class Issue:
+    """One forecast of a station or a portfolio that is to be issued."""
 
-    history: History
-    model: live.Model
-    classes: Classes
+    owner: str
     lead: Lead
-    target: int
+    date: date
     later_slots: int = 0  # How many others are forecasting the same day at this moment.
 
+    @property
+    def id(self) -> str:
+        return f"{self.owner}_{self.date}_{self.lead.slot.name}_d{self.lead.days_ahead}"
 
-# With each live model's class, under names such as `hmm_3`; there are none in polar night.
-Composed = tuple[Case, Forecast, dict[str, int | None]]
+    def head(self, kind: str) -> Message:
+        """`kind` is `station` or `portfolio`."""
+        slot = {"slot": self.lead.slot.name, "days_ahead": self.lead.days_ahead, "date": str(self.date)}
+        return {"schema": SCHEMA, "id": self.id, kind: self.owner} | slot
 
+    def issued_at(self, now: datetime) -> datetime:
+        """Consumers go by the later one, so two forecasts of one day must not tie."""
+        return now - timedelta(seconds=self.later_slots)
 
-def identify(station: Station, lead: Lead, target: int) -> dict[str, Any]:
-    date, slot = to_date(target).isoformat(), lead.slot.name
-    name = f"{station.id}_{date}_{slot}_d{lead.days_ahead}"
-    return {"id": name, "station": station.id, "slot": slot, "days_ahead": lead.days_ahead, "date": date}
-
-
-def compose(cases: Sequence[Case], now: int) -> Iterator[Composed]:
-    targets = np.array([case.target for case in cases])
-    skies, alike = clear_skies([case.history.station for case in cases], targets), defaultdict(list)
-    for n, case in enumerate(cases):
-        row = slice(n, n + 1)
-        view = look(case.history, targets[row], np.array([now]), live=True, sky=rows_of(skies, row))
-        if view.sky.clear_wh_m2[0] < NO_SUN_WH_M2:
-            fields = dict.fromkeys(("two_class", "three_class", "index")) | {
-                "status": "no_sun",
-                "reasons": [],
-            }
-            yield case, _message(case, view, now, fields, np.zeros(3), np.zeros((3, QUARTERS))), {}
-        else:
-            models = view.guidance and tuple(view.guidance.by_model)
-            alike[case.history.station.publish, case.classes, models].append((case, view))
-    for (publish, classes, _), group in alike.items():
-        yield from _together(group, publish, classes, now)
+    def is_late(self, now: datetime) -> bool:
+        return now > self.lead.slot_time(self.date) + ON_TIME
 
 
-def _together(group: list[tuple[Case, View]], publish: str, classes: Classes, now: int) -> Iterator[Composed]:
-    views = joined([view for _, view in group])
-    predictor = stacked([case.model.fit.use(case.lead.name) for case, _ in group])
-    cdf, calls = live.predict(predictor, publish, classes, gather(views))
-    profiles = live.ghi_profile(predictor, np.array([case.model.shape for case, _ in group]), views, cdf)
-    published = calls["published"]
-    twos, threes = _classes(published, classes.two), _classes(published, classes.three)
-    indices, totals = (
-        _quantiles(published.quantiles.T, 3),
-        published.quantiles * views.sky.clear_wh_m2[:, None],
+def status(reasons: Sequence[str]) -> Message:
+    return {"status": "degraded" if reasons else "ok", "reasons": list(dict.fromkeys(reasons))}
+
+
+def station_messages(
+    forecasts: DayForecasts,
+    published: pd.DataFrame,
+    issues: Sequence[Issue],
+    classes: Mapping[str, Classes],
+    findings: Mapping[str, Sequence[str]],
+    now: datetime,
+) -> list[Message]:
+    """One for each request, which `issues` name.
+
+    `published` has that model's rows of `class_forecasts`, and `findings` each station's further reasons.
+    """
+    days = forecasts.sky.days
+    last_observed = np.datetime_as_string(days["last_observed_date"].to_numpy(), "D").tolist()
+    sky = _sky_fields(
+        published, days["ghi_clear_wh_m2"].to_numpy(), [classes[issue.owner] for issue in issues]
     )
-    called = {f"{name}_{n}": call.classes[n].tolist() for name, call in calls.items() for n in (2, 3)}
-    for n, (case, view) in enumerate(group):
-        reasons = _reasons(case.history.station, case.model, view, now)
-        fields = {
-            "status": "degraded" if reasons else "ok",
-            "reasons": reasons,
-            "two_class": twos[n],
-            "three_class": threes[n],
-            "index": indices[n],
+    profiles = ghi_profiles(forecasts.ghi)
+    energies: dict[int, Figures] = {}
+    if scenarios := forecasts.scenarios:
+        slots = [issue.lead.slot for issue in issues]
+        energies = add_power(profiles, scenarios.forecast, day_energy(scenarios), slots)
+
+    messages = []
+    for request, issue in enumerate(issues):
+        message = issue.head("station") | {
+            "issued_at": iso_utc(issue.issued_at(now)),
+            "last_observed_date": None if last_observed[request] == "NaT" else last_observed[request],
+            **status([*forecasts.reasons[request], *findings.get(issue.owner, ())]),
+            "late": issue.is_late(now),
+            **sky.get(request, _DARK),
+            "energy_kwh": energies.get(request),
+            "profile": profiles[request],
         }
-        message = _message(case, view, now, fields, totals[n], profiles[n])
-        yield case, message, {name: numbers[n] or None for name, numbers in called.items()}
+        messages.append(message if request in sky else _without_sun(message, findings.get(issue.owner, ())))
+    return messages
 
 
-def _message(
-    case: Case, view: View, now: int, fields: dict[str, Any], day_wh_m2: Floats, ghi_w_m2: Floats
-) -> Forecast:
-    station = case.history.station
-    times = {
-        "issued_at": now - case.later_slots,  # Consumers go by the later one, so two must not tie.
-        "last_observed_date": None if np.isnan(view.recent[0, 0]) else to_date(view.last["day"][0]),
-        "late": now > case.lead.cutoff(case.target) + ON_TIME_S,
-    }
-    energy = _energy(station, view, day_wh_m2, ghi_w_m2)
-    return Forecast.model_validate(identify(station, case.lead, case.target) | times | fields | energy)
+_DARK = dict.fromkeys(("two_class", "three_class", "index")) | {"ghi_wh_m2": dict.fromkeys(USUAL, 0.0)}
 
 
-def _reasons(station: Station, model: live.Model, view: View, now: int) -> list[Reason]:
-    expected = day_at(station.timezone, now - station.source.delay_hours * HOUR_S) - 1
-    unguided = view.guidance is not None and bool(np.isnan(view.guidance.index[0]))
-    old = view.guidance is not None and bool(view.guidance.old[0])
-    found: dict[Reason, bool] = {
-        "old_measurements": view.last["day"][0] < expected,
-        "little_history": model.fit.days < SEASON_DAYS,
-        "missing_guidance": unguided and not old,
-        "old_guidance": old,
-    }
-    return [reason for reason, holds in found.items() if holds]
+def _without_sun(message: Message, findings: Sequence[str]) -> Message:
+    """Polar night needs no data, but a wrong latitude would feign it."""
 
+    def zero(figures: Figures | None) -> Figures | None:
+        return figures and dict.fromkeys(figures, 0.0)
 
-def _classes(call: live.Call, thresholds: tuple[float, ...]) -> list[dict[str, Any]]:
-    count = len(thresholds) + 1
-    # Rounded as running totals, so that they still add up to 1 and both sets agree.
-    chances = np.diff(call.chances[count].cumsum(axis=1).round(4), prepend=0).round(4).tolist()
-    return [
-        {"class": number, "label": LABELS[count][number - 1], "probabilities": row, "thresholds": thresholds}
-        for number, row in zip(call.classes[count].tolist(), chances, strict=True)
+    profile = [
+        row | {name: zero(row[name]) for name in ("ghi_w_m2", "power_kw")} for row in message["profile"]
     ]
+    dark = {"status": "no_sun", "reasons": list(findings), "energy_kwh": zero(message["energy_kwh"])}
+    return message | dark | {"profile": profile}
 
 
-def _quantiles(values: Floats, digits: int) -> list[dict[str, float]]:
-    """`values` has three rows."""
-    return [{"p10": a, "p50": b, "p90": c} for a, b, c in np.sort(values.T).round(digits).tolist()]
-
-
-def _energy(station: Station, view: View, day_wh_m2: Floats, ghi_w_m2: Floats) -> dict[str, Any]:
-    length = int(view.sky.length[0])
-    edges = np.append(np.arange(0, length, station.profile_minutes // 15), length)
-
-    def by_interval(quarters: Floats, digits: int) -> list[dict[str, float]]:
-        return _quantiles(np.add.reduceat(quarters[:, :length], edges[:-1], axis=1) / np.diff(edges), digits)
-
-    moments = (view.sky.start[0] + edges * QUARTER_S).tolist()
-    rows = zip(moments, moments[1:], by_interval(ghi_w_m2, 1), strict=False)
-    profile: list[dict[str, Any]] = [
-        {"start": start, "end": end, "ghi_w_m2": ghi} for start, end, ghi in rows
-    ]
-    fields = {"ghi_wh_m2": _quantiles(day_wh_m2[:, None], 0)[0], "energy_kwh": None, "profile": profile}
-    if station.plant:
-        # A day at its P10 is not at P10 in every hour: each shape is scaled to the day's own quantile.
-        shapes = ghi_w_m2 + 0.01 * view.sky.clear_w_m2
-        days = shapes * (day_wh_m2 / (shapes.sum(axis=1) / 4).clip(min=1e-9))[:, None]
-        power = power_kw(station.plant, view.sky, np.vstack([ghi_w_m2, days]), _air_c(station, view))
-        fields["energy_kwh"] = _quantiles(power[3:].sum(axis=1, keepdims=True) / 4, 2)[0]
-        for interval, kw in zip(profile, by_interval(power[:3], 3), strict=True):
-            interval["power_kw"] = kw
+def _sky_fields(
+    published: pd.DataFrame, ghi_clear_wh_m2: Floats, classes: Sequence[Classes]
+) -> dict[int, Message]:
+    """By request."""
+    request = published["request"].to_numpy()
+    index = published[[f"index_{name}" for name in USUAL]].set_axis(list(USUAL), axis="columns")
+    indices, totals = figures(index, INDEX_DECIMALS), figures(index.mul(ghi_clear_wh_m2[request], axis=0), 0)
+    fields: dict[int, Message] = {number: {} for number in request.tolist()}
+    for count, key in ((2, "two"), (3, "three")):
+        probabilities = published[[f"p{n}_of_{count}" for n in range(1, count + 1)]].to_numpy()
+        # Rounded as running totals, so that they still add up to 1 and both sets agree.
+        below = probabilities.cumsum(axis=1).round(PROBABILITY_DECIMALS)
+        rounded = np.diff(below, prepend=0).round(PROBABILITY_DECIMALS).tolist()
+        for number, chosen, row in zip(fields, published[f"class_{count}"].tolist(), rounded, strict=True):
+            fields[number][f"{key}_class"] = {
+                "class": chosen,
+                "label": LABELS[count][chosen - 1],
+                "probabilities": row,
+                "thresholds": getattr(classes[number], key),
+            }
+    for one, quantiles, total in zip(fields.values(), indices, totals, strict=True):
+        one |= {"index": quantiles, "ghi_wh_m2": total}
     return fields
 
 
-def _air_c(station: Station, view: View) -> float:
-    """The last week's daytime temperature: a quarter of the way down from its highs to its lows."""
-    mean, low, high = view.weather[0, :7, :3].T
-    daytime = np.where(np.isnan(low + high), mean + 2, 0.25 * low + 0.75 * high)
-    sound = daytime[(daytime > -60) & (daytime < 55)]
-    return float(sound.mean()) if len(sound) and view.gap[0] < 30 else usual_air_c(station, view.sky)
+def figures(table: pd.DataFrame, decimals: int) -> list[Figures]:
+    """Each row, with P10, P50 and P90 first."""
+    names = [*USUAL, *table.columns.drop(list(USUAL))]
+    values = table[names].to_numpy(float)
+    if not np.isfinite(values).all():
+        raise ValueError("a forecast is not finite")
+    return [dict(zip(names, row, strict=True)) for row in (values.round(decimals) + 0.0).tolist()]
+
+
+def bare_profiles(forecast: IntervalForecast) -> dict[int, list[Message]]:
+    """By request: each interval's `start` and `end`."""
+    start, end = (iso_moments(forecast.intervals[name]) for name in ("start", "end"))
+    rows = [{"start": one, "end": other} for one, other in zip(start, end, strict=True)]
+    return {request: rows[span] for request, span in forecast.request_rows().items()}
+
+
+def ghi_profiles(ghi: IntervalForecast) -> dict[int, list[Message]]:
+    """By request, still without power."""
+    profiles = bare_profiles(ghi)
+    quantiles = ghi.at([percentile / 100 for percentile in USUAL_PERCENTILES]).set_axis(list(USUAL), axis=1)
+    rows = (row for profile in profiles.values() for row in profile)
+    for row, values in zip(rows, figures(quantiles, 1), strict=True):
+        row["ghi_w_m2"], row["power_kw"] = values, None
+    return profiles
+
+
+def add_power(
+    profiles: Mapping[int, list[Message]],
+    power: IntervalForecast,
+    energy: IntervalForecast,
+    slots: Sequence[BaseSlot],
+) -> dict[int, Figures]:
+    """Put `power_kw` into each request's profile as its slot asks, and return each one's `energy_kwh`."""
+    energies = {}
+    for slot in {slot.name: slot for slot in slots}.values():
+        served = np.array([one.name == slot.name for one in slots])
+        own_power, own_energy = (
+            one.take(served[one.intervals["request"].to_numpy()]) for one in (power, energy)
+        )
+        if not len(own_power.intervals):
+            continue
+        by_interval = figures(summarise_power(own_power, slot), POWER_DECIMALS)
+        by_day = figures(summarise_energy(own_energy, own_power, slot), POWER_DECIMALS)
+        for (request, span), day in zip(own_power.request_rows().items(), by_day, strict=True):
+            energies[request] = day
+            for row, values in zip(profiles[request], by_interval[span], strict=True):
+                row["power_kw"] = values
+    return energies
+
+
+def portfolio_message(issue: Issue, forecast: PortfolioForecast, members: Message, now: datetime) -> Message:
+    """`members` has `status`, `reasons`, `filled` and `left_out`."""
+    slot, profiles = issue.lead.slot, bare_profiles(forecast.power)
+    energies = add_power(profiles, forecast.power, forecast.energy(), [slot])
+    schedule_kw = forecast.member_means
+    if slot.bid:
+        bid_kw = pd.Series([row["power_kw"]["bid"] for row in profiles[0]])
+        schedule_kw = share_bid(forecast, bid_kw, resolution_kw=10**-POWER_DECIMALS)
+    return issue.head("portfolio") | {
+        "timezone": issue.lead.timezone,
+        "issued_at": iso_utc(issue.issued_at(now)),
+        **members,
+        "late": issue.is_late(now),
+        "energy_kwh": energies[0],
+        "profile": profiles[0],
+        "schedule_kw": dict(
+            zip(schedule_kw, schedule_kw.to_numpy().round(POWER_DECIMALS).T.tolist(), strict=True)
+        ),
+    }

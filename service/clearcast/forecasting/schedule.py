@@ -1,20 +1,25 @@
 """When each forecast is due, and until when it may be issued."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 
 import numpy as np
+import pandas as pd
 
-from clearcast.config import Config, Slot, Station
+from clearcast.config import Config, Portfolio, Site, Slot, Station, UpdateSlot
 from clearcast.config.slots import LAST_ISSUE
-from clearcast.sky.calendar import Ints, day_at, moment_of, moments_of
-from clearcast.sky.clear import clear_sky
+from clearcast.solar.clear_sky import clear_sky_at, clear_sky_days
+from clearcast.tables import Mask, station_column
+from clearcast.times import MINUTE_S, ONE_DAY, local_date, local_moment
+from clearcast.times.columns import Column, as_moments, local_moments, unix_seconds
 
-ON_TIME_S = 600  # A forecast issued later than this after its slot is marked `late`.
+ON_TIME = timedelta(minutes=10)  # A forecast issued later than this after its slot is marked `late`.
 
 
 @dataclass(frozen=True)
 class Lead:
-    """One of a slot's days ahead."""
+    """One of a slot's days ahead, in the zone in which the slot's time is meant."""
 
     slot: Slot
     days_ahead: int
@@ -24,30 +29,96 @@ class Lead:
     def name(self) -> str:
         return f"{self.slot.name}-d{self.days_ahead}"
 
-    def cutoff(self, target: int) -> int:
-        return moment_of(self.timezone, target - self.days_ahead, self.slot.at)
+    def slot_time(self, target: date) -> datetime:
+        return local_moment(self.timezone, target - timedelta(days=self.days_ahead), self.slot.at)
 
-    def cutoffs(self, targets: Ints) -> Ints:
-        return moments_of(self.timezone, targets - self.days_ahead, self.slot.at)
+    def slot_times(self, targets: Column) -> pd.DatetimeIndex:
+        return local_moments(
+            self.timezone, np.asarray(targets) - np.timedelta64(self.days_ahead, "D"), self.slot.at
+        )
 
-    def newest_target(self, now: float) -> int:
+    def newest_target(self, now: datetime) -> date:
         """The target day of the last slot that has passed."""
-        target = day_at(self.timezone, now) + self.days_ahead
-        return target if self.cutoff(target) <= now else target - 1
+        target = local_date(self.timezone, now) + timedelta(days=self.days_ahead)
+        return target if self.slot_time(target) <= now else target - ONE_DAY
+
+    def next_slot_time(self, now: datetime) -> datetime:
+        return self.slot_time(self.newest_target(now) + ONE_DAY)
 
 
-def leads_of(config: Config, station: Station) -> list[Lead]:
+def leads_of(config: Config, owner: Station | Portfolio) -> list[Lead]:
+    timezone = config.timezone_of(owner)
     return [
-        Lead(slot, days_ahead, slot.timezone or station.timezone)
-        for slot in config.slots_of(station)
+        Lead(slot, days_ahead, slot.timezone or timezone)
+        for slot in config.slots_of(owner)
         for days_ahead in slot.days_ahead
     ]
 
 
-def in_time(station: Station, targets: Ints, moments: Ints) -> np.ndarray:
-    """Until 06:00 of its day, or until 2% of that day's clear-sky energy has passed if that is later."""
-    early = moments < moments_of(station.timezone, targets, LAST_ISSUE) + 60
-    doubtful = ~early & (moments < moments_of(station.timezone, targets + 1))
-    if doubtful.any():
-        early[doubtful] = moments[doubtful] <= clear_sky(station, targets[doubtful]).passed(0.02)
-    return early
+def training_leads(config: Config, station: Station) -> list[Lead]:
+    """Its own, and those at which it is forecast only for a portfolio."""
+    owners: tuple[Station | Portfolio, ...] = (*config.portfolios_of(station), station)
+    return list({lead.name: lead for owner in owners for lead in leads_of(config, owner)}.values())
+
+
+def nearest_lead(config: Config, station: Station) -> str:
+    """The name of the one whose slot comes last before its day. Updates build on what was learnt for it."""
+    leads = training_leads(config, station)
+    return min(leads, key=lambda lead: (lead.days_ahead, -lead.slot.at.hour)).name if leads else "none"
+
+
+def lead_requests(station: str, leads: Iterable[Lead], targets: Column) -> pd.DataFrame:
+    """The requests for those days at each lead in turn, each at its slot's time."""
+    each, dates = list(leads), np.asarray(targets, "datetime64[s]")
+    issue_time = [unix_seconds(lead.slot_times(dates)) for lead in each]
+    columns = {
+        "station": station_column([station], len(each) * len(dates)),
+        "date": np.tile(dates, len(each)),
+        "issue_time": as_moments(np.array(issue_time, np.int64).ravel()),
+        "lead": pd.Categorical([lead.name for lead in each]).repeat(len(dates)),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def last_issue_times(site: Site, targets: Column) -> pd.DatetimeIndex:
+    """06:00 of each day, or when 2% of its clear-sky energy has passed if that is later."""
+    days = pd.DataFrame({"station": station_column(["site"], len(targets)), "date": np.asarray(targets)})
+    begun_at = unix_seconds(clear_sky_days({"site": site}, days)["begun_at"])
+    return as_moments(np.maximum(begun_at, _usual_last_issue_s(site.timezone, targets)))
+
+
+def in_time(site: Site, targets: Column, moments: Column) -> Mask:
+    """Whether a forecast of each day may still be issued at its moment."""
+    seconds = unix_seconds(moments)
+    timely = seconds <= _usual_last_issue_s(site.timezone, targets)
+    if not timely.all():
+        timely[~timely] = seconds[~timely] <= unix_seconds(
+            last_issue_times(site, np.asarray(targets)[~timely])
+        )
+    return timely
+
+
+def _usual_last_issue_s(timezone: str, targets: Column) -> np.ndarray:
+    """The whole of that minute counts, so that a slot at 06:00 is in time."""
+    return unix_seconds(local_moments(timezone, targets, LAST_ISSUE)) + MINUTE_S - 1
+
+
+def update_time(slot: UpdateSlot, timezone: str, now: datetime) -> datetime:
+    """The slot's last time that has come. They are counted from local midnight."""
+    timezone, step = slot.timezone or timezone, timedelta(minutes=slot.every_minutes)
+    midnight = local_moment(timezone, local_date(timezone, now))
+    return midnight + (now - midnight) // step * step
+
+
+def update_times(slot: UpdateSlot, timezone: str, first: date, last: date) -> pd.DatetimeIndex:
+    """All of the slot's times on those days, by day and by night."""
+    edges = local_moments(slot.timezone or timezone, pd.date_range(first, last + ONE_DAY, unit="s"))
+    step_s, seconds = slot.every_minutes * MINUTE_S, unix_seconds(edges)
+    return as_moments(
+        np.concatenate([np.arange(*day, step_s) for day in zip(seconds, seconds[1:], strict=False)])
+    )
+
+
+def sun_is_up(sites: Mapping[str, Site], table: pd.DataFrame) -> Mask:
+    """At each row's `station` and `issue_time`."""
+    return clear_sky_at(sites, table, table["issue_time"])["cos_zenith"].to_numpy() > 0

@@ -28,6 +28,7 @@ __all__ = [
     "DAYS_NEEDED",
     "GUIDANCE_DAYS_NEEDED",
     "READING_DAYS_NEEDED",
+    "SEASON_DAYS",
     "TRAINING_DAYS",
     "UNTRAINED",
     "Inputs",

@@ -1,58 +1,62 @@
-"""Taking forecasts that the database lacks back from their files."""
+"""Taking back forecasts that went out and that the database lacks, as after a restore.
 
-from collections.abc import Iterator
-from contextlib import suppress
-from datetime import date, timedelta
+Otherwise they would be issued again with another body, or announced as missed. They are not scored.
+"""
+
+import json
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from clearcast.config import Station
-from clearcast.forecasting.message import Forecast
+from clearcast.forecasting.composing import Issue
+from clearcast.jobs.announce import announce_forecast
 from clearcast.jobs.context import Context
-from clearcast.jobs.forecast import announce
+from clearcast.jobs.due import key_of
+from clearcast.messages import Released
 from clearcast.outputs import files
 from clearcast.store import forecasts
 from clearcast.store.connection import writing
+from clearcast.store.forecasts import ForecastKey
 
-_COLUMNS = {"id", "station", "date", "slot", "days_ahead", "status", "late"}
+
+def adopt_if_filed(context: Context, issues: Iterable[Issue]) -> set[ForecastKey]:
+    """Those that are about to be issued or counted as missed, though their files exist."""
+    folder, adopted = files.folder(context.config), set()
+    for key in map(key_of, issues):
+        if (text := files.read_forecast(folder, key)) and _adopt(context, text, filed=True):
+            adopted.add(key)
+    return adopted
 
 
-def adopt(context: Context, state_dir: Path) -> int:
-    """Otherwise they would be issued again, differently, or announced as missed. They are not scored."""
+def adopt_all_files(context: Context, folder: Path) -> int:
+    config, count = context.config, 0
     with writing(context.db):
-        return sum(_adopt(context, station, state_dir / files.FOLDER) for station in context.config.stations)
-
-
-def _adopt(context: Context, station: Station, folder: Path) -> int:
-    db, count = context.db, 0
-    newest = db.execute("SELECT max(date) FROM forecasts WHERE station = ?", (station.id,)).fetchone()[0]
-    since = str(date.fromisoformat(newest) - timedelta(days=9)) if newest else ""
-    for message, data in _filed(folder / station.id, since):
-        known = db.execute("SELECT 1 FROM messages WHERE id = ?", (message.id,)).fetchone()
-        if known or message.station != station.id:
-            continue
-        two, three, at = message.two_class, message.three_class, int(message.issued_at.timestamp())
-        thresholds = (
-            (*two.thresholds, *three.thresholds)
-            if two and three
-            else (*station.classes.two, *station.classes.three)
-        )
-        row = message.model_dump(mode="json", include=_COLUMNS) | {"slot_at": at, "issued_at": at, "filed": 1}
-        row |= {"published_2": two and two.number, "published_3": three and three.number}
-        row |= zip(("two", "three_low", "three_high"), thresholds, strict=True)
-        announce(context, station, row, "forecast.issued", at, data)
-        forecasts.add_forecast(db, row)
-        count += 1
-    # Those of past days were most likely delivered, and should not count as dropped.
-    query = "DELETE FROM deliveries WHERE station = ? AND state = 'pending' AND expires_at <= ?"
-    db.execute(query, (station.id, context.now()))
+        for owner in (*config.by_id, *config.portfolio_by_id):
+            if filed := files.forecast_keys(folder, owner):
+                for key in sorted(filed - forecasts.keys_of(context.db, owner)):
+                    count += _adopt(context, files.read_forecast(folder, key) or "", filed=True)
     return count
 
 
-def _filed(folder: Path, since: str) -> Iterator[tuple[Forecast, str]]:
-    for path in sorted(folder.glob("[0-9]*-d[0-9].json")):
-        if path.name >= since:
-            data = path.read_text(encoding="utf-8", errors="replace").strip()
-            with suppress(ValidationError):
-                yield Forecast.model_validate_json(data), data
+def adopt_messages(context: Context, texts: Iterable[str]) -> int:
+    """From another database. Their files are written again."""
+    with writing(context.db):
+        return sum(_adopt(context, text, filed=False) for text in texts)
+
+
+def _adopt(context: Context, text: str, filed: bool) -> bool:
+    try:
+        released = Released.model_validate_json(text)
+    except ValidationError:
+        return False
+    owner, config = released.station or released.portfolio, context.config
+    if forecasts.has_message(context.db, released.id) or not (
+        owner in config.by_id or owner in config.portfolio_by_id
+    ):
+        return False
+    with writing(context.db):
+        # Its other files, and latest.json, may not have followed it before the stop.
+        recent = released.issued_at.timestamp() > context.now() - files.REWRITTEN_FOR_S
+        announce_forecast(context, json.loads(text), None, {"filed": filed and not recent}, text=text)
+    return True

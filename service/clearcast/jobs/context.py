@@ -9,21 +9,25 @@ import random
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, SecretStr
 
-from clearcast.config import Config
+from clearcast.config import Config, Station
 from clearcast.forecasting.neighbours import Neighbourhood
-from clearcast.jobs.crew import Crew
+from clearcast.jobs.pool import GrowingPool
+from clearcast.quality.report import Finding
+from clearcast.store import findings, jobs
 from clearcast.store.connection import Db, StoreError, connect, explain, writing
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 BATCH = 100  # Stations to a transaction.
 
 
@@ -33,17 +37,24 @@ class Context:
         self.use(config)
         self.stopping = threading.Event()
         self.issuing = threading.Lock()  # Held during a slot, and retraining steps aside.
-        self.storing = threading.Lock()
-        self.files, self.services = Crew(most=32, patience_s=1), Crew(most=128, patience_s=0.02)
-        self.senders = Crew(most=1024, patience_s=0)
+        self.storing, self.publishing = threading.Lock(), threading.Lock()
+        self.file_readers = GrowingPool(most=32, patience_s=1)
+        self.service_readers = GrowingPool(most=128, patience_s=0.02)
+        self.senders = GrowingPool(most=1024, patience_s=0)
         self.reads: dict[tuple[str, str], Future[Any]] = {}
         self.sends: dict[str, Future[None]] = {}
         self.troubles = 0
+        self.issued = Counter[str]()  # Forecasts and updates, for `once` to tell of.
         self.beats: dict[str, float] = {}  # When each job last made progress, on the monotonic clock.
         self._local = threading.local()
 
     def use(self, config: Config) -> None:
-        self.neighbourhood, self.config = Neighbourhood(config), config
+        self._neighbourhood, self.config = Neighbourhood(config), config
+
+    def neighbours_of(self, stations: Mapping[str, Station]) -> dict[str, tuple[str, ...]]:
+        return {
+            name: tuple(other.id for other in self._neighbourhood.of(one)) for name, one in stations.items()
+        }
 
     @property
     def db(self) -> Db:
@@ -77,11 +88,41 @@ class Context:
         job = job or self._local.job
         log.warning("%s: %s: %s", who, job, what)
         self.troubles += 1
-        with writing(self.db):
-            self.db.execute(
-                "INSERT INTO jobs VALUES (?, NULL, 1) ON CONFLICT DO UPDATE SET failures = failures + 1",
-                (job,),
-            )
+        jobs.note_failure(self.db, job)
+
+    def note_findings(self, origin: str, found: Mapping[str, Iterable[Finding]]) -> None:
+        """Replace what that origin had found at those stations. A finding is logged when it appears."""
+        for station, finding in findings.replace(self.db, origin, found):
+            log.warning("%s: %s", station, finding.text)
+
+    def together(
+        self, items: Mapping[str, Item], work: Callable[[Mapping[str, Item]], Result]
+    ) -> list[Result]:
+        """Work on many stations' items in one batch, which is quick, or else on each alone.
+
+        So the station whose fault it is costs no other its turn. Within a transaction, what failed is undone.
+        """
+
+        def attempt(part: Mapping[str, Item]) -> Result:
+            with writing(self.db) if self.db.in_transaction else nullcontext():
+                return work(part)
+
+        if len(items) > 1:
+            try:
+                return [attempt(items)]
+            except sqlite3.OperationalError:
+                raise
+            except Exception as error:
+                log.debug("where it failed", exc_info=True)
+                log.warning(
+                    "%s: a batch of %d failed with %s; taking them one by one",
+                    *(self._local.job, len(items), type(error).__name__),
+                )
+        results = []
+        for station, item in items.items():
+            with self.alone(station):
+                results.append(attempt({station: item}))
+        return results
 
     @contextmanager
     def alone(self, station: str) -> Iterator[None]:

@@ -1,168 +1,159 @@
-"""Issuing what is due, and counting what can no longer be issued."""
+"""Issuing what is due. Each forecast is committed together with its deliveries."""
 
 import logging
-from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from pydantic_core import to_json
 
-from clearcast.config import Station
-from clearcast.forecasting import model as live
-from clearcast.forecasting.composing import Case, compose, identify
-from clearcast.forecasting.history import MEMORY_DAYS
-from clearcast.forecasting.message import Forecast, Missed
-from clearcast.forecasting.schedule import Lead, in_time, leads_of
+from clearcast.config import Portfolio, Station
+from clearcast.forecasting.composing import PROBABILITY_DECIMALS, Issue, Message, station_messages
+from clearcast.forecasting.day_ahead import DayForecasts
+from clearcast.forecasting.sky_classes import class_forecasts
+from clearcast.forecasting.verification import rows_to_score
+from clearcast.jobs.adopt import adopt_if_filed
+from clearcast.jobs.announce import announce_forecast, announce_miss
 from clearcast.jobs.context import Context
-from clearcast.jobs.histories import load_history
-from clearcast.sky.calendar import DAY_S, day_at, moment_of, to_date, to_day
-from clearcast.store import forecasts, outbox, series
+from clearcast.jobs.due import Due, is_timely, key_of, note_settled
+from clearcast.jobs.forecast_days import forecast_days, issue_requests
+from clearcast.jobs.portfolios import PortfolioIssue
+from clearcast.jobs.verify import check_days
+from clearcast.models.distribution import KNOTS
+from clearcast.store import findings, models, series, stations
 from clearcast.store.connection import writing
+from clearcast.store.forecasts import ForecastKey
+from clearcast.store.scores import WITH_PROBABILITIES
+from clearcast.times import from_unix
 
 log = logging.getLogger(__name__)
-_LONGEST_OUTAGE_DAYS = 366  # Bounds the work that a wild clock can cause.
+LOGGED_SINGLY = 20  # With more stations, the log gives only counts.
+_KNOT_NAMES = [f"{knot:g}" for knot in KNOTS]
 
 
-@dataclass
-class Due:
-    station: Station
-    forecasts: list[tuple[Lead, int]] = field(default_factory=list)
-    misses: list[tuple[Lead, int]] = field(default_factory=list)
+@dataclass(frozen=True)
+class Made:
+    """A batch of forecasts that are ready to be committed. The lists have an item for each request."""
+
+    issues: list[Issue]
+    forecasts: DayForecasts
+    messages: list[Message]
+    columns: list[dict[str, Any]]  # Of the table `forecasts`: each model's classes and probabilities.
+    distributions: list[str | None]
+    to_score: pd.DataFrame
 
 
-def find_due(context: Context) -> list[Due]:
-    now, config, found = context.now(), context.config, []
-    utc_day = int(now // DAY_S)
-    issued = forecasts.issued_between(context.db, *(to_date(utc_day + n).isoformat() for n in (-3, 9)))
-    for station in config.stations:
-        due, today = Due(station), day_at(station.timezone, now)
-        for lead in leads_of(config, station):
-            newest = lead.newest_target(now)
-            lacking = [
-                target
-                for target in range(min(today, newest) - 1, newest + 1)
-                if (station.id, to_date(target).isoformat(), lead.slot.name, lead.days_ahead) not in issued
-            ]
-            timely = [target for target in lacking if _timely(station, target, today, now)]
-            due.forecasts += [(lead, target) for target in timely]
-            if len(lacking) > len(timely):
-                until = max(set(lacking) - set(timely))
-                due.misses += [(lead, target) for target in _missed(context, station, lead, until)]
-        if due.forecasts or due.misses:
-            found.append(due)
-    return found
-
-
-def _timely(station: Station, target: int, today: int, now: float) -> bool:
-    return target > today or (target == today and in_time(station, np.array([target]), np.array([now]))[0])
-
-
-def _missed(context: Context, station: Station, lead: Lead, until: int) -> range:
-    """The targets up to `until`, not yet counted, whose slots passed while they were configured."""
-    row = context.db.execute(
-        "SELECT since_at FROM leads WHERE station = ? AND name = ?", (station.id, lead.name)
-    ).fetchone()
-    first = max(lead.newest_target(row[0] - 1) + 1 if row else until + 1, until - _LONGEST_OUTAGE_DAYS)
-    if first <= until:
-        key = (station.id, lead.slot.name, lead.days_ahead)
-        if last := forecasts.last_settled(context.db, *key, to_date(until).isoformat()):
-            first = max(first, to_day(date.fromisoformat(last)) + 1)
-    return range(first, until + 1)
-
-
-def issue(context: Context, dues: list[Due]) -> None:
-    """Each forecast is committed together with its deliveries."""
-    for batch in context.batches(dues):
-        now, cases = int(context.now()), []
-        for due in batch:
-            with context.alone(due.station.id):
-                cases += _cases(context, due, now)
-        made = _make(context, cases, now)
+def issue(context: Context, dues: Sequence[Due], late: Collection[str] = ()) -> None:
+    """`late` are stations whose sources are still being read. A portfolio does not wait for them."""
+    found_at, logged_singly = from_unix(context.now()), len(dues) <= LOGGED_SINGLY
+    of_portfolios = [due for due in dues if isinstance(due.owner, Portfolio)]
+    done = _settle_the_past(context, of_portfolios)
+    portfolios = [
+        PortfolioIssue(context, one, late) for due in of_portfolios for one in _to_issue(context, due, done)
+    ]
+    for batch in context.batches([due for due in dues if isinstance(due.owner, Station)]):
+        done |= _settle_the_past(context, batch)
+        wanted = {due.owner.id: issues for due in batch if (issues := _to_issue(context, due, done))}
+        made = context.together(wanted, partial(_make, context, _whole_second(context)))
         with writing(context.db):
-            for due in batch:
-                for lead, target in due.misses:
-                    with context.alone(due.station.id), writing(context.db):
-                        _miss(context, due.station, lead, target)
-            for station, row, data in made:
-                with context.alone(station.id), writing(context.db):
-                    announce(context, station, row, "forecast.issued", row["issued_at"], data)
-                    forecasts.add_forecast(context.db, row)
-        for _, row, _ in made:
-            log.log(
-                logging.INFO if len(dues) <= 20 else logging.DEBUG,
-                "issued %s (%s%s)",
-                row["id"],
-                row["status"],
-                ", late" * row["late"],
-            )
-        if len(dues) > 20 and made:
-            log.info("issued %d forecasts", len(made))
+            for part in made:
+                done |= _commit(context, part, logged_singly)
+            # Should the fault lie in a station's model, a new one mends it.
+            models.outdate(context.db, wanted.keys() - {one.owner for part in made for one in part.issues})
+            note_settled(context, batch, done, found_at)
+        for portfolio in portfolios:
+            for part in made:
+                portfolio.offer(part.forecasts, part.issues, part.messages)
+    for portfolio in portfolios:
+        if context.stopping.is_set():
+            return
+        with context.alone(portfolio.issue.owner):
+            portfolio.complete_and_commit(_whole_second(context))
+            done.add(key_of(portfolio.issue))
+    with writing(context.db):
+        note_settled(context, of_portfolios, done, found_at)
 
 
-def _cases(context: Context, due: Due, now: int) -> list[Case]:
-    db, station, today = context.db, due.station, day_at(due.station.timezone, now)
-    # Their time may have run out while others were being made.
-    wanted = [(lead, target) for lead, target in due.forecasts if _timely(station, target, today, now)]
-    if not wanted:
-        return []
-    records = series.load_days(db, station.id, today - MEMORY_DAYS, today)
-    history = load_history(context, station, records, today, max(t for _, t in wanted), past=False)
-    stored = db.execute("SELECT model FROM models WHERE station = ?", (station.id,)).fetchone()
-    model = live.Model.from_json(stored[0]) if stored else live.untrained()
-    classes = series.load_classes(db, station.id)
-    wanted.sort(key=lambda one: one[0].cutoff(one[1]))
+def _whole_second(context: Context) -> datetime:
+    return from_unix(int(context.now()))
+
+
+def _settle_the_past(context: Context, dues: Sequence[Due]) -> set[ForecastKey]:
+    """Take back what went out before a restore, and count the rest that is too late as missed."""
+    done = adopt_if_filed(context, (one for due in dues for one in (*due.misses, *due.forecasts)))
+    if misses := [one for due in dues for one in due.misses if key_of(one) not in done]:
+        with writing(context.db):
+            for one in misses:
+                with context.alone(one.owner), writing(context.db):
+                    announce_miss(context, one)
+                    done.add(key_of(one))
+    return done
+
+
+def _to_issue(context: Context, due: Due, done: set[ForecastKey]) -> list[Issue]:
+    """Their time may have run out while others were being made."""
+    now = from_unix(context.now())
+    issues = [one for one in due.forecasts if key_of(one) not in done and is_timely(context.config, one, now)]
+    issues.sort(key=lambda one: one.lead.slot_time(one.date))
     return [
-        Case(history, model, classes, lead, target, sum(day == target for _, day in wanted[n + 1 :]))
-        for n, (lead, target) in enumerate(wanted)
+        replace(one, later_slots=sum(later.date == one.date for later in issues[position + 1 :]))
+        for position, one in enumerate(issues)
     ]
 
 
-def _make(context: Context, cases: list[Case], now: int) -> list[tuple[Station, dict[str, Any], str]]:
-    with suppress(Exception):
-        return [_row(*composed) for composed in compose(cases, now)] if cases else []
-    made = []
-    for case in cases:  # One by one, so that the station whose fault it is costs no other its forecast.
-        with context.alone(case.history.station.id):
-            made += [_row(*composed) for composed in compose([case], now)]
-    return made
+def _make(context: Context, now: datetime, wanted: Mapping[str, list[Issue]]) -> Made:
+    issues = [one for several in wanted.values() for one in several]
+    forecasts = forecast_days(context, issue_requests(issues, now), now)
+    check_days(context, {name: forecasts.records.stations[name] for name in wanted}, forecasts.records.days)
+    classes = stations.classes(context.db, wanted)
+    by_model = class_forecasts(forecasts.sky, classes)
+    published = by_model[by_model["model"] == "published"]
+    reasons = findings.degrading_reasons(context.db, wanted)
+    messages = station_messages(forecasts, published, issues, classes, reasons, now)
+
+    below = forecasts.sky.distributions["published"].cdf.round(PROBABILITY_DECIMALS).tolist()
+    distributions = [
+        to_json(dict(zip(_KNOT_NAMES, row, strict=True))).decode() if message["index"] else None
+        for row, message in zip(below, messages, strict=True)
+    ]
+    to_score = pd.DataFrame()
+    if forecasts.power and forecasts.scenarios:
+        # A plant without a meter is never scored.
+        slots = [one.lead.slot if forecasts.records.stations[one.owner].meter else None for one in issues]
+        to_score = rows_to_score(forecasts.scenarios, forecasts.power.references, forecasts.requests, slots)
+    return Made(issues, forecasts, messages, _class_columns(by_model, len(issues)), distributions, to_score)
 
 
-def _row(case: Case, message: Forecast, called: dict[str, int | None]) -> tuple[Station, dict[str, Any], str]:
-    station, thresholds = case.history.station, (*case.classes.two, *case.classes.three)
-    row = identify(station, case.lead, case.target) | {
-        "slot_at": case.lead.cutoff(case.target),
-        "issued_at": int(message.issued_at.timestamp()),
-        "status": message.status,
-        "late": message.late,
-        **dict(zip(("two", "three_low", "three_high"), thresholds, strict=True)),
-    }
-    return station, row | called, message.model_dump_json()
-
-
-def _miss(context: Context, station: Station, lead: Lead, target: int) -> None:
-    row, now = identify(station, lead, target), context.now()
-    context.db.execute(
-        "INSERT INTO misses VALUES (:station, :date, :slot, :days_ahead, :now)", row | {"now": now}
+def _class_columns(by_model: pd.DataFrame, requests: int) -> list[dict[str, Any]]:
+    columns: list[dict[str, Any]] = [{} for _ in range(requests)]
+    below = np.column_stack([by_model["p1_of_2"], by_model["p1_of_3"], 1 - by_model["p3_of_3"]]).tolist()
+    rows = zip(
+        *(by_model[name].tolist() for name in ("request", "model", "class_2", "class_3")), below, strict=True
     )
-    log.warning("missed %s", row["id"])
-    if target >= day_at(station.timezone, now):  # Nobody is still waiting for an earlier day.
-        row["id"] += "_missed"
-        announce(context, station, row, "forecast.missed", now, Missed.model_validate(row).model_dump_json())
+    for request, model, class_2, class_3, probabilities in rows:
+        columns[request] |= {f"{model}_2": class_2, f"{model}_3": class_3}
+        if model in WITH_PROBABILITIES:
+            names = (f"{model}_below_{threshold}" for threshold in ("two", "three_low", "three_high"))
+            columns[request] |= zip(names, probabilities, strict=True)
+    return columns
 
 
-def announce(
-    context: Context, station: Station, row: dict[str, Any], kind: str, at: float, data: str
-) -> None:
-    timestamp = datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    forecasts.add_message(context.db, row["id"], kind, timestamp, data)
-    hooks = [hook.id for hook in context.config.webhooks if hook.wants(station.id, row["slot"])]
-    day_end = moment_of(station.timezone, to_day(date.fromisoformat(row["date"])) + 1)
-    outbox.queue(context.db, hooks, row["id"], station.id, at, day_end)
-
-
-def next_slot(context: Context) -> float:
-    config, now = context.config, context.now()
-    zones = {station.timezone for station in config.stations}
-    leads = {Lead(slot, 0, slot.timezone or zone) for slot in config.slots for zone in zones}
-    return min(lead.cutoff(lead.newest_target(now) + 1) for lead in leads)
+def _commit(context: Context, made: Made, logged_singly: bool) -> set[ForecastKey]:
+    done = set()
+    for one, message, columns, distribution in zip(
+        made.issues, made.messages, made.columns, made.distributions, strict=True
+    ):
+        with context.alone(one.owner), writing(context.db):
+            announce_forecast(context, message, one.lead.slot_time(one.date), columns, distribution)
+            done.add(key_of(one))
+            level = logging.INFO if logged_singly else logging.DEBUG
+            log.log(level, "issued %s (%s%s)", one.id, message["status"], ", late" * message["late"])
+    series.extend(context.db, series.POWER_FORECASTS, made.to_score)
+    context.issued["forecasts"] += len(done)
+    if not logged_singly:
+        log.info("issued %d forecasts", len(done))
+    return done

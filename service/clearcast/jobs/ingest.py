@@ -1,56 +1,54 @@
-"""Reading each station's source and guidance. The reads run in threads, so one that hangs delays no other."""
+"""Reading each station's sources. The reads run in threads, so one that hangs delays no other."""
 
 import json
 import logging
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import wait
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
+from clearcast import sources
 from clearcast.config import Config, Station
-from clearcast.forecasting.schedule import leads_of
 from clearcast.jobs.context import BATCH, Context, backoff_s
-from clearcast.jobs.keeping import close_day, keep
-from clearcast.sky.calendar import DAY_S, day_at, to_day
-from clearcast.sky.guidance import Values, to_values
-from clearcast.sky.intake import take
-from clearcast.sky.readings import Readings
-from clearcast.sources import SourceError, read_guidance, read_source
-from clearcast.store import series
-from clearcast.store.connection import MAY_TRY, writing
+from clearcast.jobs.derive import close_days
+from clearcast.jobs.keep.base import Kept, Read, feed_settings
+from clearcast.jobs.keep.measurements import keep_measurements
+from clearcast.jobs.keep.others import keep_benchmarks, keep_guidance, keep_limits
+from clearcast.quality.report import Finding
+from clearcast.sources import Fetched, SourceError
+from clearcast.store import feeds, models
+from clearcast.store.connection import writing
+from clearcast.store.feeds import FeedKey
 
 log = logging.getLogger(__name__)
-_BACKFILL_DAYS = 15  # When one read changes this many, the model is retrained without waiting for its week.
+BACKFILL_DAYS = 15  # When one read changes this many, the model is retrained without waiting for its week.
+ROWS_TO_HOLD = 100_000  # Samples that may wait to be stored; this bounds the memory of a first load.
+FILE_PATIENCE_S = 5  # After this, a batch goes on without a file that hangs.
+CHECK_EVERY_S = 0.02
+FIRST_RETRY_S, LONGEST_RETRY_S = 10, 1800
 
 
-@dataclass
-class _Read:
+@dataclass(frozen=True)
+class FailedRead:
     station: Station
     feed: sqlite3.Row
     at: float
-    cursor: str = "{}"
-    bad_rows: int = 0
-    newest_at: float | None = None
-    readings: Readings | None = None
-    unit: str = ""
-    guidance: list[tuple[str, Values]] = field(default_factory=list)
-    error: Exception | None = None
+    text: str
+    retry_after_s: float = 0
 
 
 def ingest(context: Context, stations: Sequence[Station], patience_s: float) -> None:
     """What is still being read after `patience_s` stays in `context.reads`, for a later `collect`."""
-    _close_days(context)
+    close_days(context)
     collect(context, 0)
-    for batch in context.batches([s for s in stations if not _local(s.source) or not _local(s.guidance)]):
-        _start(context, batch, local=False)
+    for batch in context.batches([s for s in stations if not all(map(_is_file, feed_settings(s).values()))]):
+        _start(context, batch, files=False)
     # Files are read and stored in turns, which bounds memory and spares the threads a fight for the GIL.
     for batch in context.batches(stations):
-        _await(context, _start(context, batch, local=True), 5)
+        _await(context, _start(context, batch, files=True), FILE_PATIENCE_S)
     collect(context, patience_s)
 
 
@@ -59,142 +57,178 @@ def collect(context: Context, patience_s: float) -> None:
     _await(context, list(context.reads), patience_s)
 
 
-def _local(settings: object) -> bool:
-    return settings is None or getattr(settings, "path", None) is not None
+def _is_file(settings: object) -> bool:
+    return getattr(settings, "path", None) is not None
 
 
-def _start(context: Context, stations: Sequence[Station], local: bool) -> list[tuple[str, str]]:
-    query, keys = f"SELECT * FROM feeds WHERE station = :id AND {MAY_TRY}", []
+def _start(context: Context, stations: Sequence[Station], files: bool) -> list[FeedKey]:
+    keys, pool = [], context.file_readers if files else context.service_readers
     with context.storing:
-        current = context.config.by_id  # A reload may have come since the caller chose them.
-        stations = [current[station.id] for station in stations if station.id in current]
-        feeds = [
-            (s, feed)
-            for s in stations
-            for feed in context.db.execute(query, {"id": s.id, "now": context.now()})
-        ]
-        for station, feed in feeds:
-            key, settings = (station.id, feed["kind"]), getattr(station, feed["kind"])
-            if settings and _local(settings) == local:
+        config = context.config  # A reload may have come since the caller chose them.
+        ids = [station.id for station in stations if station.id in config.by_id]
+        for feed in feeds.may_be_read(context.db, ids, context.now()):
+            key, station = (feed["station"], feed["kind"]), config.by_id[feed["station"]]
+            if (settings := feed_settings(station).get(feed["kind"])) and _is_file(settings) == files:
                 keys.append(key)
                 if key not in context.reads:
-                    crew = context.files if local else context.services
-                    context.reads[key] = crew.submit(partial(_read, context, context.config, station, feed))
+                    context.reads[key] = pool.submit(partial(_read, context, config, station, feed, files))
     return keys
 
 
-def _await(context: Context, keys: Iterable[tuple[str, str]], patience_s: float) -> None:
-    deadline = time.monotonic() + patience_s
+def _await(context: Context, keys: Iterable[FeedKey], patience_s: float) -> None:
+    """Time that is spent on storing does not count against the patience."""
     futures = {future for key in keys if (future := context.reads.get(key))}
+    deadline, waiting_rows = time.monotonic() + patience_s, 0
     while True:
-        context.files.relieve()
-        context.services.relieve()
-        done, futures = wait(futures, 0.02 if patience_s else 0)
-        over = not futures or time.monotonic() >= deadline or context.stopping.is_set()
-        if over or (done and len(futures) > BATCH):
+        context.file_readers.grow_if_stuck()
+        context.service_readers.grow_if_stuck()
+        done, futures = wait(futures, CHECK_EVERY_S if patience_s else 0)
+        waiting_rows += sum(_rows(future.result()) for future in done)
+        if not futures or time.monotonic() >= deadline or context.stopping.is_set():
             _store_finished(context)
-        if over:
             return
+        if waiting_rows > ROWS_TO_HOLD:
+            _store_finished(context)
+            deadline, waiting_rows = time.monotonic() + patience_s, 0
+        elif done and len(futures) > BATCH:
+            _store_finished(context)
 
 
-def _read(context: Context, config: Config, station: Station, feed: sqlite3.Row) -> _Read:
-    read = _Read(station, feed, context.now())
+def _rows(read: Read | FailedRead) -> int:
+    return len(read.fetched.samples.table) if isinstance(read, Read) and read.fetched.samples else 0
+
+
+def _read(
+    context: Context, config: Config, station: Station, feed: sqlite3.Row, file: bool
+) -> Read | FailedRead:
+    if file:
+        with context.storing:  # Reading is quicker than storing, and must not run ahead of it.
+            pass
+    now = context.now()
     try:
-        reader = read_source if feed["kind"] == "source" else read_guidance
-        reading, final = reader(station, json.loads(feed["cursor"]), read.at), True
-        if reading.lacking:
-            log.warning("%s: %s", station.id, reading.lacking)
-        for samples in reading.samples:
-            if feed["kind"] == "source":
-                (read.readings, final), read.unit = take(station, samples, read.at), samples.unit
-                moments = samples.end[(samples.start < read.at) & ~np.isnan(samples.ghi_w_m2)]
-            else:
-                values = to_values(station.timezone, samples)
-                # Days further off than any slot looks would only fill the disk.
-                reach = max((lead.days_ahead for lead in leads_of(config, station)), default=0) + 2
-                values = values[values["start"] < values["available"] + (reach + 1) * DAY_S]
-                read.guidance += [(samples.model, values)] if len(values) else []
-                moments = values["available"]
-            if len(moments):
-                read.newest_at = max(read.newest_at or 0, min(float(moments.max()), read.at))
-        read.cursor, read.bad_rows = json.dumps(reading.cursor) if final else feed["cursor"], reading.bad_rows
-    except Exception as error:  # The edge of one station's job; it is logged and counted when stored.
-        read.error = error
-    return read
+        return Read(
+            station, feed, now, _fetch(config, station, feed["kind"], json.loads(feed["cursor"] or "{}"), now)
+        )
+    except SourceError as error:
+        return FailedRead(station, feed, now, str(error), error.retry_after_s)
+    except Exception as error:  # The edge of one station's job. Its text may quote a URL, so it is left out.
+        log.debug("where it failed", exc_info=True)
+        return FailedRead(station, feed, now, f"unexpected {type(error).__name__}")
+
+
+def _fetch(config: Config, station: Station, kind: str, cursor: sources.Cursor, now: float) -> Fetched:
+    match kind.partition("."):
+        case ("source", _, _):
+            return sources.read_source(station, cursor, now)
+        case ("meter", _, _):
+            return sources.read_meter(station, cursor, now)
+        case ("guidance", _, _):
+            return sources.read_guidance(station, cursor, now, config.slots_of(station))
+        case ("availability", _, _):
+            return sources.read_availability(station, cursor, now)
+        case (_, _, name):
+            benchmark = next(benchmark for benchmark in station.benchmarks if benchmark.id == name)
+            return sources.read_benchmark(station, benchmark, cursor, now)
 
 
 def _store_finished(context: Context) -> None:
     with context.storing:
         finished = [key for key, future in context.reads.items() if future.done()]
-        for batch in context.batches(finished):
+        for keys in context.batches(finished, 4 * BATCH):
             # They leave `reads` even if the disk fails: their cursors stay, so nothing is lost.
             try:
                 with writing(context.db):
-                    for key in batch:
-                        with context.alone(key[0]):
-                            _store(context, context.reads[key].result())
+                    _store(context, {key: context.reads[key].result() for key in keys})
             finally:
-                for key in batch:
+                for key in keys:
                     del context.reads[key]
 
 
-def _store(context: Context, read: _Read) -> None:
-    db, station, feed = context.db, read.station, read.feed
-    key = {"station": station.id, "kind": feed["kind"], "settings": feed["settings"], "now": read.at}
-    this_feed = "(station, kind, settings) = (:station, :kind, :settings)"
-    if not db.execute(f"SELECT 1 FROM feeds WHERE {this_feed}", key).fetchone():
-        return  # Its settings changed while it was being read.
-    try:
-        if read.error:
-            raise read.error
-        with writing(db):
-            changed = sum(series.add_guidance(db, station.id, *part) for part in read.guidance) // max(
-                len(read.guidance), 1
-            )
-            refused = 0
-            if read.readings:
-                changed, refused = keep(
-                    db, station, read.readings, read.unit, feed["cursor"] == "{}", read.at
-                )
-    except sqlite3.Error:
-        raise
-    except Exception as error:
-        # Another kind of error may quote a URL, so only its name is kept.
-        text = str(error) if isinstance(error, SourceError) else f"unexpected {type(error).__name__}"
-        wait_s = getattr(error, "retry_after_s", 0)
-        if not _local(getattr(station, feed["kind"])) and feed["failures_in_a_row"]:
-            wait_s = max(wait_s, backoff_s(feed["failures_in_a_row"], 10, 1800))
-        db.execute(
-            f"""UPDATE feeds SET tried_at = :now, retry_at = :now + :wait, error = :error,
-            failures = failures + 1, failures_in_a_row = failures_in_a_row + 1 WHERE {this_feed}""",
-            key | {"wait": wait_s, "error": text},
-        )
-        context.trouble(station.id, f"{feed['kind']}: {text}", "ingest")
-        return
-    db.execute(
-        f"""UPDATE feeds SET cursor = :cursor, tried_at = :now, success_at = :now, retry_at = NULL,
-        error = NULL, failures_in_a_row = 0,
-        bad_rows = bad_rows + :bad, refused_days = refused_days + :refused,
-        newest_at = nullif(max(min(coalesce(newest_at, 0), :now), coalesce(:newest, 0)), 0)
-        WHERE {this_feed}""",
-        key | {"cursor": read.cursor, "bad": read.bad_rows, "refused": refused, "newest": read.newest_at},
+def _store(context: Context, reads: Mapping[FeedKey, Read | FailedRead]) -> None:
+    current = feeds.of_stations(context.db, {station for station, _ in reads})
+    by_kind: dict[str, dict[str, Read]] = defaultdict(dict)
+    for (station, kind), read in reads.items():
+        if (station, kind) not in current or current[station, kind]["settings"] != read.feed["settings"]:
+            continue  # Its settings changed while it was being read.
+        if isinstance(read, FailedRead):
+            _note_failure(context, read)
+        else:
+            by_kind[kind][station] = read
+    for kind, alike in by_kind.items():
+        unkept = set(alike)
+        for stations in context.together(alike, partial(_keep, context, kind)):
+            unkept -= stations
+        for read in (alike[station] for station in unkept):
+            text = "what it gave could not be stored; see the log"
+            _note_failure(context, FailedRead(read.station, read.feed, read.at, text), counted=True)
+
+
+def _keep(context: Context, kind: str, reads: Mapping[str, Read]) -> set[str]:
+    db, with_samples = context.db, {name: read for name, read in reads.items() if read.fetched.samples}
+    if not with_samples:
+        kept = {}
+    elif kind in ("source", "meter"):
+        kept = keep_measurements(db, kind, with_samples)
+    elif kind == "guidance":
+        kept = keep_guidance(db, context.config, with_samples)
+    elif kind == "availability":
+        kept = keep_limits(db, with_samples)
+    else:
+        kept = keep_benchmarks(db, kind.partition(".")[2], with_samples)
+
+    for name, read in reads.items():
+        outcome = kept.get(name, Kept())
+        if outcome.refusal:
+            _note_failure(context, FailedRead(read.station, read.feed, read.at, outcome.refusal))
+        else:
+            _note_success(context, read, outcome)
+    # What was found stands until the feed gives something new.
+    told = {name: read for name, read in reads.items() if name in kept or read.first or read.fetched.warnings}
+    context.note_findings(
+        kind, {name: _findings(read, kept.get(name, Kept())) for name, read in told.items()}
     )
-    if refused:
+    models.outdate(db, [name for name, outcome in kept.items() if outcome.changed_days >= BACKFILL_DAYS])
+    return set(reads)
+
+
+def _findings(read: Read, kept: Kept) -> list[Finding]:
+    kind, warnings = read.feed["kind"], read.fetched.warnings
+    if not warnings:
+        return kept.findings
+    # A net meter shows export, which is not what the forecast claims to be.
+    net_meter = any(text.startswith("net meter") for text in warnings)
+    reason = "check_meter" if net_meter else "source_warning"
+    return [*kept.findings, Finding(reason, kind, f"{kind}: {'; '.join(warnings)}", degrades=net_meter)]
+
+
+def _note_success(context: Context, read: Read, kept: Kept) -> None:
+    feed, fetched, name = read.feed, read.fetched, read.station.id
+    changes = kept.feed | {"tried_at": read.at, "success_at": read.at, "retry_at": None, "error": None}
+    changes |= {
+        "failures_in_a_row": 0,
+        "bad_rows": feed["bad_rows"] + fetched.bad_rows,
+        "refused_days": feed["refused_days"] + kept.refused_days,
+    }
+    if fetched.samples and read.first:
+        changes |= read.digests() | {"kept_settings": feed["settings"]}
+    if not kept.read_again:
+        changes["cursor"] = json.dumps(fetched.cursor)
+    feeds.update(context.db, (name, feed["kind"]), changes)
+    if fetched.lacking:
+        log.warning("%s: %s", name, fetched.lacking)
+    if kept.refused_days:
         log.warning(
-            "%s: the source now gives unusable values for %d good days; they stay as they were",
-            station.id,
-            refused,
+            "%s: the %s now gives unusable values for %d good days; they stay as they were",
+            *(name, feed["kind"], kept.refused_days),
         )
-    if changed >= _BACKFILL_DAYS:
-        db.execute("UPDATE models SET settings = '' WHERE station = ?", (station.id,))
 
 
-def _close_days(context: Context) -> None:
-    now, stations = context.now(), context.config.by_id
-    rows = context.db.execute("SELECT id, open_date FROM stations WHERE open_date NOT NULL").fetchall()
-    opened = [(stations[name], to_day(date.fromisoformat(day))) for name, day in rows if name in stations]
-    for batch in context.batches([(s, day) for s, day in opened if day < day_at(s.timezone, now)]):
-        with writing(context.db):
-            for station, day in batch:
-                with context.alone(station.id):
-                    close_day(context.db, station, day, now)
+def _note_failure(context: Context, read: FailedRead, counted: bool = False) -> None:
+    feed, wait_s = read.feed, read.retry_after_s
+    if feed["failures_in_a_row"] and not _is_file(feed_settings(read.station)[feed["kind"]]):
+        wait_s = max(wait_s, backoff_s(feed["failures_in_a_row"], FIRST_RETRY_S, LONGEST_RETRY_S))
+    changes = {"tried_at": read.at, "retry_at": read.at + wait_s, "error": read.text}
+    changes |= {name: feed[name] + 1 for name in ("failures", "failures_in_a_row")}
+    feeds.update(context.db, (read.station.id, feed["kind"]), changes)
+    if not counted:
+        context.trouble(read.station.id, f"{feed['kind']}: {read.text}", "ingest")

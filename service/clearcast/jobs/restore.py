@@ -3,22 +3,24 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from clearcast.config import Config
 from clearcast.jobs import rounds
-from clearcast.jobs.adopt import adopt
+from clearcast.jobs.adopt import adopt_all_files, adopt_messages
 from clearcast.jobs.context import locked
-from clearcast.store import backups
+from clearcast.outputs import files
+from clearcast.store import backups, forecasts
 from clearcast.store.connection import FILE, StoreError, copy, open_backup
+from clearcast.times import DAY_S
 
 
 @dataclass(frozen=True)
 class Restored:
     kept: Path | None  # The database that was replaced.
-    adopted: int  # Forecasts taken back from their files.
+    adopted: int  # Forecasts taken back from their files, or from that database.
 
 
 def restore(config: Config, backup: Path, now: float) -> Restored:
@@ -34,7 +36,12 @@ def restore(config: Config, backup: Path, now: float) -> Restored:
             raise StoreError(f"{backup} is damaged ({error}); choose another backup") from None
         staged = config.model_copy(update={"service": config.service.model_copy(update={"state_dir": stage})})
         with rounds.started(staged, lambda: now) as context, context.running("restore"):
-            adopted = adopt(context, state_dir)
+            adopted = adopt_all_files(context, files.folder(config))
+            # Some may have gone to webhooks without a file. The old database may well be unreadable.
+            with suppress(sqlite3.Error, StoreError), closing(open_backup(state_dir / FILE)) as old:
+                adopted += adopt_messages(
+                    context, forecasts.issued_messages(old, now - config.service.keep_days * DAY_S)
+                )
         return Restored(backups.put_in_place(stage / FILE, state_dir, now), adopted)
 
 

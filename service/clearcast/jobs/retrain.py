@@ -1,100 +1,164 @@
-"""Refitting each station's model once a week. A failed fit keeps the last model."""
+"""Refitting each station's models once a week. A failed fit keeps the last ones."""
 
 import logging
+import sqlite3
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import pandas as pd
 
 from clearcast.config import Station
-from clearcast.forecasting import model as live
-from clearcast.forecasting.fitting import SEASON_DAYS
-from clearcast.forecasting.history import LONGEST_WAIT_DAYS, MEMORY_DAYS, TRAINING_DAYS, History, dense
-from clearcast.forecasting.schedule import Lead, leads_of
+from clearcast.forecasting import sky as sky_stage
+from clearcast.forecasting.schedule import Lead, training_leads
+from clearcast.forecasting.station_model import RETRAIN_DAYS, StationModel, capacity_kw
+from clearcast.forecasting.training import train
 from clearcast.jobs.context import Context, digest
-from clearcast.jobs.histories import load_history
+from clearcast.jobs.records import load_models, training_records
 from clearcast.jobs.workers import Workers
-from clearcast.sky.calendar import Ints, day_at, to_date
-from clearcast.sky.classes import balanced
-from clearcast.sky.days import Days
-from clearcast.store import series
+from clearcast.plant import plant_contradictions
+from clearcast.quality.report import Finding
+from clearcast.series.classes import balanced_classes
+from clearcast.series.days import GOOD
+from clearcast.series.records import Records
+from clearcast.store import days as stored_days
+from clearcast.store import models, series, stations
 from clearcast.store.connection import writing
+from clearcast.times import from_unix, local_date
 
 log = logging.getLogger(__name__)
-_AT_ONCE = 32
+STATIONS_AT_ONCE = 32
+YIELD_S = 0.1  # How often a retraining that has stepped aside for a slot looks again.
+
+Task = tuple[Records, Station, list[Lead], datetime, StationModel]
 
 
-def retrain(context: Context, stations: Sequence[Station], only_new: bool = False) -> None:
-    """`only_new` is for a slot: it fits just the stations that have no model of their history yet."""
-    due = _due(context, stations, only_new)
+@dataclass(frozen=True)
+class Fitted:
+    """What a worker, perhaps on another machine, sends back."""
+
+    by_stage: dict[str, str]
+    retrain_days: int
+    capacity_kw: float | None
+    days: pd.DataFrame
+    contradictions: list[str]
+    hmm_kept: bool
+
+
+def retrain(context: Context, chosen: Sequence[Station], for_slot: bool = False) -> None:
+    """`for_slot` fits just the stations whose forecast would be much the worse for waiting."""
+    due = _due(context, chosen, for_slot)
     if not due:
         return
-    cluster = None if only_new else context.config.service.cluster
+    cluster = None if for_slot else context.config.service.cluster
     with Workers(cluster=cluster) as workers:
-        for batch in context.batches(due, _AT_ONCE):
-            fitted = []
-            # Years of sub-daily readings are large, so histories are loaded only as they can be fitted.
-            for part in context.batches(batch, _AT_ONCE if cluster else 1):
-                while not only_new and context.issuing.locked() and not context.stopping.wait(0.1):
+        for batch in context.batches(due, STATIONS_AT_ONCE):
+            results = []
+            # Years of sub-daily readings are large, so records are loaded only as they can be fitted.
+            for part in context.batches(batch, STATIONS_AT_ONCE if cluster else 1):
+                while not for_slot and context.issuing.locked() and not context.stopping.wait(YIELD_S):
                     context.beat()
-                tasks = []
+                tasks: list[Task] = []
                 for station in part:
                     with context.alone(station.id):
                         tasks += _task(context, station)
-                for (history, _, days), result in zip(tasks, workers.map(_fit, tasks), strict=True):
-                    fitted.append((history.station, history.records[history.rows(days)], result))
+                results += zip([task[1] for task in tasks], workers.map(_fit, tasks), strict=True)
             with writing(context.db):
-                for station, records, result in fitted:
-                    _save(context, station, records, result)
+                for station, result in results:
+                    with context.alone(station.id), writing(context.db):
+                        _save(context, station, result)
 
 
 def _settings(context: Context, station: Station) -> str:
-    leads = [(lead.name, lead.slot.at, lead.timezone) for lead in leads_of(context.config, station)]
+    leads = [(lead.name, lead.slot.at, lead.timezone) for lead in training_leads(context.config, station)]
+    delays = [feed and feed.delay_hours for feed in (station.source, station.meter)]
     return digest(
-        leads, station.source.delay_hours, station.guidance is None, station.thresholds, station.neighbours
+        *(leads, delays, station.guidance is None, station.thresholds, station.neighbours),
+        *(station.plant, station.profile_minutes),
     )
 
 
-def _due(context: Context, stations: Sequence[Station], only_new: bool) -> list[Station]:
-    now, due = context.now(), []
-    rows = {
-        row[0]: row for row in context.db.execute("SELECT station, settings, trained_at, days FROM models")
-    }
-    for station in stations:
-        if row := rows.get(station.id):
-            if only_new and row["days"] >= SEASON_DAYS:
-                continue
-            age = day_at(station.timezone, now) - day_at(station.timezone, row["trained_at"])
-            if 0 <= age < live.RETRAIN_DAYS and row["settings"] == _settings(context, station):
-                continue
-        due.append(station)
-    return due
+def _due(context: Context, chosen: Sequence[Station], for_slot: bool) -> list[Station]:
+    now, rows = from_unix(context.now()), models.trainings(context.db, [station.id for station in chosen])
+
+    def is_due(station: Station, row: sqlite3.Row | None) -> bool:
+        if row is None or row["settings"] != _settings(context, station):
+            return True
+        if for_slot and row["days"] >= sky_stage.SEASON_DAYS and row["retrain_days"] == RETRAIN_DAYS:
+            return False
+        age = local_date(station.timezone, now) - local_date(station.timezone, from_unix(row["trained_at"]))
+        return not 0 <= age.days < row["retrain_days"]
+
+    return [station for station in chosen if is_due(station, rows.get(station.id))]
 
 
-def _task(context: Context, station: Station) -> list[tuple[History, list[Lead], Ints]]:
-    today, leads = day_at(station.timezone, context.now()), leads_of(context.config, station)
-    records = series.load_days(
-        context.db, station.id, today - TRAINING_DAYS - MEMORY_DAYS - LONGEST_WAIT_DAYS, today
-    )
-    days = live.training_days(History(station, dense(records)), context.now())
-    if not (leads and len(days)):
+def _task(context: Context, station: Station) -> list[Task]:
+    now, leads = from_unix(context.now()), training_leads(context.config, station)
+    records = training_records(context, station, now)
+    if not leads or (records.days.empty and records.meter.empty):
         return []
-    return [(load_history(context, station, records, int(days[0]), today, past=True), leads, days)]
+    previous, _ = load_models(context.db, [station.id])
+    return [(records, station, leads, now, previous[station.id])]
 
 
-def _fit(history: History, leads: list[Lead], days: Ints) -> str | Exception:
+def _fit(
+    records: Records, station: Station, leads: list[Lead], now: datetime, previous: StationModel
+) -> Fitted | Exception:
     try:
-        return live.retrain(history, leads, days).to_json()
-    except Exception as error:  # The edge of one station's job, perhaps on another machine.
+        training = train(records, station, leads, now, previous)
+        model = training.model
+        return Fitted(
+            model.to_json(),
+            model.retrain_days(station),
+            capacity_kw(station, model),
+            training.days,
+            plant_contradictions(station, model.plant, records.meter) if station.meter else [],
+            model.sky.hmm_kept,
+        )
+    except Exception as error:  # The edge of one station's job.
+        log.debug("where it failed", exc_info=True)
         return error
 
 
-def _save(context: Context, station: Station, records: Days, result: str | Exception) -> None:
-    db, days = context.db, records["day"]
+def _save(context: Context, station: Station, result: Fitted | Exception) -> None:
+    db, name = context.db, station.id
     if isinstance(result, Exception):
-        context.trouble(station.id, f"{type(result).__name__}: {result}; the last model is kept", "retrain")
+        context.trouble(name, f"{type(result).__name__}: {result}; the last model is kept", "retrain")
         return
-    window = [to_date(day).isoformat() for day in days[[0, -1]]]
-    row = (station.id, _settings(context, station), context.now(), *window, len(days), result)
-    db.execute("INSERT OR REPLACE INTO models VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-    log.debug("%s: retrained on %d days, %s to %s", station.id, len(days), *window)
-    settled = db.execute("SELECT balanced FROM stations WHERE id = ?", (station.id,)).fetchone()[0]
-    if station.thresholds == "balanced" and not settled and (classes := balanced(records["index"])):
-        series.reclassify(db, station.id, classes, balanced=True)
+    if result.hmm_kept:
+        context.trouble(name, "the HMM's fit is not finite; the last one is kept", "retrain")
+    if station.meter:
+        _save_plant(context, station, result)
+    if not result.by_stage and not models.trainings(db, [name]):
+        return  # There is nothing to learn from yet.
+    good = result.days[result.days["flag"] == GOOD] if len(result.days) else result.days
+    first, last = map(str, series.date_span(good)) if len(good) else (None, None)
+    training = {"station": name, "settings": _settings(context, station), "trained_at": context.now()}
+    training |= {
+        "retrain_days": result.retrain_days,
+        "first_date": first,
+        "last_date": last,
+        "days": len(good),
+    }
+    models.save(db, training, result.by_stage)
+    log.debug("%s: retrained on %d days, %s to %s", name, len(good), first, last)
+    unbalanced = station.thresholds == "balanced" and not stations.rows(db, [name])[name]["balanced"]
+    if unbalanced and len(good) and (classes := balanced_classes(good["clearsky_index"].to_numpy())):
+        stored_days.reclassify(db, name, classes, balanced=True)
+
+
+def _save_plant(context: Context, station: Station, result: Fitted) -> None:
+    """A plant that is learnt anew changes the index of its days, and may change their flags."""
+    db, name = context.db, station.id
+    findings = [Finding("check_meter", "meter", "; ".join(result.contradictions), degrades=True)]
+    context.note_findings("plant", {name: findings if result.contradictions else []})
+    stations.update(db, {name: {"capacity_kw": result.capacity_kw}})
+    if not station.source:
+        stored_days.save(db, result.days)
+    before = models.trainings(db, [name]).get(name)
+    today = local_date(station.timezone, from_unix(context.now()))
+    if before and before["settings"] and before["retrain_days"] == RETRAIN_DAYS and station.meter:
+        since = today - timedelta(days=RETRAIN_DAYS, hours=station.meter.delay_hours)
+    else:  # The older flags were set with a plant that was still a guess.
+        since = stored_days.first_metered_date(db, name) or today
+    stations.note_meter_changed(db, [(name, since)])

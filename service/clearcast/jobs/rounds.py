@@ -5,18 +5,20 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
-from clearcast.config import Config, Station
+from clearcast.config import Config, Portfolio, Station
 from clearcast.jobs import deliver, forecast, ingest
-from clearcast.jobs.adopt import adopt
+from clearcast.jobs.adopt import adopt_all_files
 from clearcast.jobs.context import Context, locked
+from clearcast.jobs.due import Due, find_due
 from clearcast.jobs.enrol import enrol
 from clearcast.jobs.publish import publish
 from clearcast.jobs.retrain import retrain
+from clearcast.jobs.update import update
 from clearcast.jobs.upkeep import upkeep
 from clearcast.jobs.verify import verify
-from clearcast.sky.calendar import DAY_S, to_date
-from clearcast.store import backups
-from clearcast.store.connection import StoreError, connect, note_success, prepare
+from clearcast.outputs import files
+from clearcast.store import backups, forecasts, jobs
+from clearcast.store.connection import connect, prepare
 
 SLOW_SOURCE_S = 30  # How long past its slot a station waits for its own source.
 _QUICK_SOURCE_S = 1  # How long the others wait with it.
@@ -35,8 +37,8 @@ def started(config: Config, clock: Callable[[], float] = time.time) -> Iterator[
             context = Context(config, clock)
             with context.running("start"):
                 enrol(context, config)
-                if not context.db.execute("SELECT 1 FROM forecasts").fetchone():  # It may have been lost.
-                    adopt(context, folder)
+                if forecasts.first_issued_at(context.db) is None:  # The database may have been lost.
+                    adopt_all_files(context, files.folder(config))
             yield context
 
 
@@ -45,9 +47,9 @@ def run(context: Context, name: str, job: Callable[[Context], object]) -> None:
         context.beat()
         job(context)
         now = context.now()
-        row = context.db.execute("SELECT success_at FROM jobs WHERE name = ?", (name,)).fetchone()
-        if not (row and row[0] and 0 <= now - row[0] < _NOTED_S):
-            note_success(context.db, name, now)
+        last = jobs.last_success(context.db, name)
+        if not (last and 0 <= now - last < _NOTED_S):
+            jobs.note_success(context.db, name, now)
         context.beat()
 
 
@@ -56,12 +58,13 @@ def read_all(context: Context) -> None:
 
 
 def retrain_all(context: Context) -> None:
-    retrain(context, _not_reading(context, context.config.stations))
+    reading = _reading(context)
+    retrain(context, [station for station in context.config.stations if station.id not in reading])
 
 
-def _not_reading(context: Context, stations: Sequence[Station]) -> list[Station]:
-    reading = {name for name, _ in list(context.reads)}
-    return [station for station in stations if station.id not in reading]
+def _reading(context: Context) -> set[str]:
+    """The stations with a source that has not answered yet."""
+    return {name for name, _ in list(context.reads)}
 
 
 class Issuer:
@@ -75,30 +78,27 @@ class Issuer:
         return bool(self._asked)
 
     def __call__(self, context: Context) -> None:
-        dues, asked, self._asked = _find_due(context), self._asked, {}
+        dues, asked, self._asked = find_due(context), self._asked, {}
         if dues:
             with context.issuing:
-                fresh = [due.station for due in dues if due.forecasts and due.station.id not in asked]
+                needed = _stations_to_forecast(context, dues)
+                fresh = [station for station in needed if station.id not in asked]
                 ingest.ingest(context, fresh, _QUICK_SOURCE_S if fresh else 0)
                 now = time.monotonic()
-                slow = {name for name, _ in list(context.reads)} & {due.station.id for due in dues}
+                slow = _reading(context) & {station.id for station in needed}
                 began = {name: asked.get(name, now) for name in slow}
                 self._asked = {name: at for name, at in began.items() if now - at < SLOW_SOURCE_S}
-                ready = [due for due in dues if due.station.id not in self._asked]
-                retrain(context, [due.station for due in ready if due.forecasts], only_new=True)
-                forecast.issue(context, ready)
+                retrain(
+                    context, [station for station in needed if station.id not in self._asked], for_slot=True
+                )
+                forecast.issue(context, [due for due in dues if due.owner.id not in self._asked], late=slow)
         publish(context)
 
 
-def _find_due(context: Context) -> list[forecast.Due]:
-    """A host that boots with a flat clock battery would otherwise publish forecasts for years ago."""
-    first = context.db.execute("SELECT issued_at FROM forecasts ORDER BY date LIMIT 1").fetchone()
-    if first and context.now() < first["issued_at"] - DAY_S:
-        raise StoreError(
-            f"the clock says {to_date(int(context.now() // DAY_S))}, which is before the first forecast; "
-            "set the clock, or begin a new state_dir if it was wrong then"
-        )
-    return forecast.find_due(context)
+def _stations_to_forecast(context: Context, dues: Sequence[Due]) -> list[Station]:
+    owners = [due.owner for due in dues if due.forecasts]
+    ids = (name for one in owners for name in (one.stations if isinstance(one, Portfolio) else (one.id,)))
+    return [context.config.by_id[name] for name in dict.fromkeys(ids)]
 
 
 def once(context: Context) -> None:
@@ -115,8 +115,10 @@ def _rounds(context: Context) -> None:
     """A station with a slow source gets a later round, so that no other waits."""
 
     def issue_ready(context: Context) -> None:
-        ready = {station.id for station in _not_reading(context, context.config.stations)}
-        forecast.issue(context, [due for due in _find_due(context) if not waiting or due.station.id in ready])
+        late = _reading(context)
+        forecast.issue(
+            context, [due for due in find_due(context) if not (waiting and due.owner.id in late)], late
+        )
         publish(context)
 
     run(context, "ingest", read_all)
@@ -130,6 +132,7 @@ def _rounds(context: Context) -> None:
             break
         while len(context.reads) == waiting and time.monotonic() < deadline:
             run(context, "ingest", lambda context: ingest.collect(context, _QUICK_SOURCE_S))
+    run(context, "update", update)
     run(context, "verify", verify)
     deliver.finish(context)
     run(context, "deliver", deliver.deliver)  # A sender may have been ending as the last round queued more.

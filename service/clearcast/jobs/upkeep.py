@@ -1,27 +1,14 @@
 """Retention, and the daily backup."""
 
 import sqlite3
+from datetime import date, timedelta
 from itertools import groupby
 
 from clearcast.jobs.context import BATCH, Context
 from clearcast.outputs import files
-from clearcast.sky.calendar import DAY_S, to_date
-from clearcast.store import backups, outbox
-from clearcast.store.connection import Db, StoreError, explain, writing
-
-# The days on which forecasts were issued, newest first, at one index look-up for each.
-_ISSUE_DAYS = """
-    WITH RECURSIVE dates(date) AS (
-        SELECT max(date) FROM forecasts UNION ALL
-        SELECT (SELECT max(date) FROM forecasts WHERE date < dates.date) FROM dates WHERE date NOT NULL)
-    SELECT DISTINCT (SELECT issued_at / 86400 FROM forecasts WHERE date = dates.date) AS day
-    FROM dates WHERE day < ? LIMIT 1 OFFSET ?"""
-# `filed` is 2 once the files are deleted. The search begins where the last one ended.
-_OLD_FILES = """
-    SELECT station, date, slot, days_ahead FROM forecasts INDEXED BY forecasts_by_date
-    WHERE filed = 1 AND date < ?1 AND date >= coalesce(
-        (SELECT date FROM forecasts WHERE date < ?1 AND filed = 2 ORDER BY date DESC LIMIT 1), '')
-    ORDER BY date"""
+from clearcast.store import backups, forecasts, jobs, outbox, scores, series
+from clearcast.store.connection import StoreError, explain, writing
+from clearcast.times import DAY_S, local_moment
 
 
 def upkeep(context: Context) -> None:
@@ -29,27 +16,29 @@ def upkeep(context: Context) -> None:
     _back_up(context)
 
 
-def _first_kept_day(db: Db, now: float, keep_days: int) -> int | None:
-    """Only days on which Clearcast issued count, so neither a wild clock nor an outage ages anything."""
-    row = db.execute(_ISSUE_DAYS, (now // DAY_S, keep_days)).fetchone()
-    return row[0] if row else None
-
-
 def _retain(context: Context) -> None:
-    db, service = context.db, context.config.service
-    if (first := _first_kept_day(db, context.now(), service.keep_days)) is None:
-        return
-    old = db.execute(_OLD_FILES, (to_date(first).isoformat(),)).fetchall()
-    for batch in context.batches(old, 10 * BATCH):
-        for station, rows in groupby(batch, lambda row: row["station"]):
-            with context.alone(station):
-                for row in rows:
-                    files.remove(service.state_dir / files.FOLDER / station, row)
+    """Only days on which Clearcast issued count, so neither a wild clock nor an outage ages anything."""
+    db, config = context.db, context.config
+    if first_kept := forecasts.issue_day_before(db, context.now(), config.service.keep_days):
+        _remove_files(context, first_kept)
         with writing(db):
-            query = "UPDATE forecasts SET filed = 2 WHERE (station, date, slot, days_ahead) = (?, ?, ?, ?)"
-            db.executemany(query, batch)
-    with writing(db):
-        outbox.forget(db, first * DAY_S)
+            outbox.forget(db, local_moment("UTC", first_kept).timestamp())
+    if first_scored := forecasts.issue_day_before(db, context.now(), max(scores.WINDOWS)):
+        owners = [*(station.id for station in config.stations if station.meter), *config.portfolio_by_id]
+        for batch in context.batches(owners):
+            with writing(db):
+                for kind in (series.POWER_FORECASTS, series.UPDATE_FORECASTS):
+                    series.drop_before(db, kind, batch, first_scored - timedelta(days=1))
+
+
+def _remove_files(context: Context, first_kept: date) -> None:
+    for batch in context.batches(forecasts.with_files_before(context.db, first_kept), 10 * BATCH):
+        for station, keys in groupby(batch, lambda key: key.station):
+            with context.alone(station):
+                for key in keys:
+                    files.remove(files.folder(context.config), key)
+        with writing(context.db):
+            forecasts.note_files_deleted(context.db, batch)
 
 
 def _back_up(context: Context) -> None:
@@ -61,12 +50,12 @@ def _back_up(context: Context) -> None:
         context.beat()
         return not context.stopping.is_set()
 
-    row = db.execute("SELECT success_at FROM jobs WHERE name = 'backup' AND success_at NOT NULL").fetchone()
+    last = jobs.last_success(db, "backup")
     try:
         # One that exists is never replaced: after a restore, or a step of the clock, it may be the better.
         if not backups.daily_path(service.state_dir, now).exists():
             backups.make_daily(db, service.state_dir, now, go_on)
-        elif row and row[0] // DAY_S == now // DAY_S:
+        elif last and last // DAY_S == now // DAY_S:
             return
         backups.settle(db, service.state_dir, now, service.backups)
     except (sqlite3.Error, OSError, StoreError) as error:

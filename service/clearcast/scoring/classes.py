@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clearcast.scoring.errors import ratio, skill
-from clearcast.sky.calendar import Floats, Ints, Mask
+from clearcast.tables import Floats, Ints, Mask
 
 DRAWS = 1000
 FEWEST_BLOCKS = 8  # With fewer, a bootstrap interval is much too narrow.

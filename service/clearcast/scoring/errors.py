@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 METRICS = (
     "mse", "nmse", "rmse", "nrmse", "mae", "nmae", "mape", "mbe", "nmbe", "mabe", "smape", "forecast_skill",

@@ -1,9 +1,12 @@
 """Finding rows by station and time. It is what `merge` on those columns does, many times faster."""
 
+from collections.abc import Iterable
+from datetime import date
+
 import numpy as np
 import pandas as pd
 
-from clearcast.tables import Ints, Mask, station_codes
+from clearcast.tables import Ints, Mask, consecutive, station_codes
 from clearcast.times.columns import unix_seconds
 
 _SECONDS_PER_STATION = 2**40  # More than lie between any two moments.
@@ -28,6 +31,21 @@ def find_rows(table: pd.DataFrame, wanted: pd.DataFrame, column: str) -> Ints:
     return np.asarray(pd.Index(have).get_indexer(pd.Index(want)))
 
 
+def changed_rows(
+    old: pd.DataFrame, new: pd.DataFrame, column: str, compared: Iterable[str] | None = None
+) -> Mask:
+    """Whether each row of `new` is absent from `old`, or differs in a compared column; by default in any."""
+    row = find_rows(old, new, column)
+    changed, both = row < 0, np.flatnonzero(row >= 0)
+    for name in (compared or new.columns.drop(["station", column])) if len(both) else ():
+        now = new[name].array[both]
+        before = old[name].array[row[both]] if name in old else np.full(len(both), np.nan)
+        if isinstance(now, pd.Categorical):
+            before = pd.Categorical(before).set_categories(now.categories)
+        changed[both] |= np.asarray(before != now) & ~(pd.isna(before) & pd.isna(now))
+    return changed
+
+
 def on_days(table: pd.DataFrame, days: pd.DataFrame) -> Mask:
     """Whether each row's `station` and `date` is among `days`."""
     if table.empty or days.empty:
@@ -43,8 +61,19 @@ def rows_of_days(table: pd.DataFrame, days: pd.DataFrame) -> tuple[Ints, Ints]:
     order = np.argsort(have, kind="stable")
     first = np.searchsorted(have[order], want, "left")
     count = np.searchsorted(have[order], want, "right") - first
-    day = np.repeat(np.arange(len(days)), count)
-    return order[np.arange(len(day)) + (first - (count.cumsum() - count))[day]], day
+    day, position = consecutive(first, count)
+    return order[position], day
+
+
+def between_dates(table: pd.DataFrame, first: date, last: date, station: str | None = None) -> pd.DataFrame:
+    """The rows from `first` to `last`, and of that station if one is given."""
+    if table.empty:
+        return table
+    dates = table["date"].to_numpy()
+    wanted = (np.datetime64(first) <= dates) & (dates <= np.datetime64(last))
+    if station:
+        wanted &= (table["station"] == station).to_numpy()
+    return table if wanted.all() else table[wanted].reset_index(drop=True)
 
 
 def split_days(table: pd.DataFrame) -> tuple[pd.DataFrame, Ints]:

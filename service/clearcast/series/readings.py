@@ -27,7 +27,7 @@ from clearcast.quality.limits import FAULTS, LOWEST_W_M2, ruled_out
 from clearcast.series.lookup import find_rows, on_days, row_keys
 from clearcast.series.quantities import GHI, WEATHER
 from clearcast.series.samples import Samples
-from clearcast.tables import Floats, Ints, concat_stations, ratio, station_codes, station_column
+from clearcast.tables import Floats, Ints, concat_stations, consecutive, ratio, station_codes, station_column
 from clearcast.times import DAY_S, QUARTER_S
 from clearcast.times.columns import as_moments, station_dates, unix_seconds
 
@@ -108,8 +108,8 @@ def _quarter_hours(sites: Mapping[str, Site], samples: pd.DataFrame, quantity: s
     """Each sample is cut at the quarter-hours into pieces, which are weighted by their length."""
     start, end = unix_seconds(samples["start"]), unix_seconds(samples["end"])
     count = (end - 1) // QUARTER_S - start // QUARTER_S + 1
-    sample = np.repeat(np.arange(len(samples)), count)
-    quarter = (np.arange(len(sample)) + (start // QUARTER_S - (count.cumsum() - count))[sample]) * QUARTER_S
+    sample, quarter = consecutive(start // QUARTER_S, count)
+    quarter *= QUARTER_S
     piece_s = np.minimum(end[sample], quarter + QUARTER_S) - np.maximum(start[sample], quarter)
     _, station = station_codes(samples)
     first_piece = np.flatnonzero(np.diff(quarter, prepend=-1) | np.diff(station[sample], prepend=-1))

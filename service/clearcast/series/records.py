@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import pandas as pd
 
@@ -16,6 +17,8 @@ class Records:
     times, and a measurement is known at its `sample_end` plus its source's `delay_hours`. With `live`, every
     measurement here is known. Guidance is known from its `available_at` either way.
     """
+
+    TABLES: ClassVar = ("days", "readings", "meter", "guidance", "limits")
 
     stations: Mapping[str, Station]  # By id, with the neighbours.
     days: pd.DataFrame = field(default_factory=pd.DataFrame)  # Index, flag and weather; see `series.days`.

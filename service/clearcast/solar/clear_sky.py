@@ -4,6 +4,7 @@ It is what `pvlib.location.Location.get_clearsky` gives, for many stations and d
 """
 
 from collections.abc import Mapping
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ import pvlib
 
 from clearcast.config import Site
 from clearcast.solar import geometry, maps
-from clearcast.tables import Floats, Ints, station_codes, sum_by
-from clearcast.times import DAY_S, QUARTER_S, QUARTERS_PER_HOUR, YEAR_DAYS
+from clearcast.tables import Floats, Ints, consecutive, station_codes, station_column, sum_by
+from clearcast.times import DAY_S, QUARTER_S, QUARTERS_PER_HOUR, YEAR_DAYS, local_moment
 from clearcast.times.columns import Column, as_moments, day_starts, unix_seconds
 
 NO_SUN_WH_M2 = 50.0  # Below this, twilight and sensor offsets outweigh the sun, and an index means nothing.
@@ -22,6 +23,7 @@ FINISHED_SHARE = 0.98  # Once this share has passed, the day can have a class.
 LOWEST_LIT_COS_ZENITH = -0.01  # Refraction lifts the sun by about 0.57°.
 REFRACTION_AIR_C, HORIZON_REFRACTION_DEG = 12, 0.5667  # pvlib's defaults.
 MONTHS = 12
+LOWEST_POLAR_LATITUDE_DEG, LONGEST_POLAR_NIGHT_DAYS = 60, 220  # Both are ample, in the sense of NO_SUN_WH_M2.
 
 
 def clear_sky_quarters(sites: Mapping[str, Site], days: pd.DataFrame) -> pd.DataFrame:
@@ -43,9 +45,8 @@ def clear_sky_quarters(sites: Mapping[str, Site], days: pd.DataFrame) -> pd.Data
     ids, codes = station_codes(days)
     day_start = unix_seconds(day_starts(sites, days))
     quarters = (unix_seconds(day_starts(sites, days, days_later=1)) - day_start) // QUARTER_S
-    day = np.repeat(np.arange(len(days)), quarters)
-    first_row = quarters.cumsum() - quarters
-    start = day_start[day] + (np.arange(len(day)) - first_row[day]) * QUARTER_S
+    day, quarter = consecutive(day_start // QUARTER_S, quarters)
+    start = quarter * QUARTER_S
     columns = {
         "day": day,
         "station": pd.Categorical.from_codes(codes[day], pd.Index(ids, dtype=str), validate=False),
@@ -93,6 +94,18 @@ def daily_totals(sky: pd.DataFrame) -> pd.DataFrame:
         "finished_at": passed(FINISHED_SHARE),
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def end_of_polar_night(site: Site, day: date) -> datetime | None:
+    """The start of the next day with sun, if that day has none."""
+    if abs(site.latitude) < LOWEST_POLAR_LATITUDE_DEG:
+        return None
+    dates = pd.date_range(day, periods=LONGEST_POLAR_NIGHT_DAYS, unit="s")
+    days = pd.DataFrame({"station": station_column(["site"], len(dates)), "date": dates})
+    if not clear_sky_days({"site": site}, days[:1])["no_sun"].iloc[0]:
+        return None
+    dark_days = int(clear_sky_days({"site": site}, days)["no_sun"].argmin())
+    return local_moment(site.timezone, day + timedelta(days=dark_days))
 
 
 def _sun_and_clear_sky(sites: list[Site], site: Ints, seconds: Ints) -> dict[str, Floats]:

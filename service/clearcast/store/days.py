@@ -10,7 +10,7 @@ import pandas as pd
 from clearcast.config import Classes
 from clearcast.store import series, stations
 from clearcast.store.connection import AMONG, Db
-from clearcast.tables import station_codes
+from clearcast.tables import station_codes, station_column
 
 _SAVE = """
 INSERT INTO station_days (station, date, ghi_wh_m2, clear_sky_wh_m2, flag, "index", class_2, class_3)
@@ -23,6 +23,7 @@ ON CONFLICT (station, date) DO UPDATE SET energy_kwh = ?3, meter_flag = ?4, expe
 _BLANK = """UPDATE station_days SET (ghi_wh_m2, clear_sky_wh_m2, "index", class_2, class_3, flag)
     = (NULL, NULL, NULL, NULL, NULL, 'missing') WHERE (station, date) = (?, ?)"""
 KWH_DECIMALS = 3
+UNJUDGED = "unjudged"  # The flag of a meter's day while nothing is known of its plant.
 
 
 def save(db: Db, days: pd.DataFrame) -> None:
@@ -35,14 +36,14 @@ def save(db: Db, days: pd.DataFrame) -> None:
     rows = zip(*_keys(days), *energies, days["flag"].tolist(), days["clearsky_index"].tolist(), strict=True)
     db.executemany(_SAVE, (row + thresholds[row[0]] for row in rows))
     series.save(db, series.DAYS, days)
-    stations.note_changed(db, ids)
+    stations.note_changed(db, set(days.loc[days["flag"] != "unfinished", "station"].unique()))
 
 
 def save_metered(db: Db, days: pd.DataFrame) -> None:
     """A table of `plant.meter_days`."""
     if len(days):
         energy, expected = (_rounded(days[name], KWH_DECIMALS) for name in ("energy_kwh", "expected_kwh"))
-        flags = days["meter_flag"].tolist()
+        flags = days["meter_flag"].cat.add_categories(UNJUDGED).fillna(UNJUDGED).tolist()
         db.executemany(_SAVE_METERED, zip(*_keys(days), energy, flags, expected, strict=True))
 
 
@@ -78,6 +79,20 @@ def reclassify(db: Db, station: str, classes: Classes, balanced: bool) -> None:
         thresholds | {"station": station},
     )
     stations.update(db, {station: thresholds | {"balanced": balanced}})
+
+
+def listed(db: Db, station: str) -> pd.DataFrame:
+    """The `station` and `date` of all its days."""
+    dates = [row[0] for row in db.execute("SELECT date FROM station_days WHERE station = ?", (station,))]
+    return pd.DataFrame(
+        {"station": station_column([station], len(dates)), "date": np.array(dates, "datetime64[s]")}
+    )
+
+
+def first_metered_date(db: Db, station: str) -> date | None:
+    query = "SELECT date FROM station_days WHERE station = ? AND meter_flag NOT NULL ORDER BY date LIMIT 1"
+    row = db.execute(query, (station,)).fetchone()
+    return date.fromisoformat(row[0]) if row else None
 
 
 def last_good_date(db: Db, station: str, until: date) -> str | None:

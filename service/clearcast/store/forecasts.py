@@ -94,9 +94,10 @@ def newest_of_each_day(db: Db, station: str, first: date, now: float) -> list[st
     return [row[0] for row in db.execute(query, (station, str(first), now))]
 
 
-def issued_messages(db: Db) -> Iterable[sqlite3.Row]:
-    """`id` and `data` of every forecast. It reads any version of the schema."""
-    return db.execute("SELECT id, data FROM forecasts JOIN messages USING (id) ORDER BY issued_at")
+def issued_messages(db: Db, since: float) -> Iterable[str]:
+    """Every forecast from then on. It reads any version of the schema."""
+    query = "SELECT data FROM forecasts JOIN messages USING (id) WHERE issued_at >= ? ORDER BY issued_at"
+    return (row[0] for row in db.execute(query, (since,)))
 
 
 def with_unfiled(db: Db) -> list[str]:

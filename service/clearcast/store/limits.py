@@ -6,12 +6,19 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from clearcast.store import series
 from clearcast.store.connection import AMONG, Db
 from clearcast.times.columns import as_moments, unix_seconds
 
 
-def replace(db: Db, station: str, limits: pd.DataFrame) -> None:
+def clear(db: Db, station: str) -> None:
+    """The base of its updates goes too, since it is capped by them."""
     db.execute("DELETE FROM limits WHERE station = ?", (station,))
+    series.drop_all(db, series.UPDATE_BASE, [station])
+
+
+def replace(db: Db, station: str, limits: pd.DataFrame) -> None:
+    clear(db, station)
     if len(limits):
         start, end = (unix_seconds(limits[name]).tolist() for name in ("start", "end"))
         rows = zip(start, end, limits["limit_kw"].tolist(), strict=True)

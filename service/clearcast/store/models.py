@@ -29,7 +29,7 @@ def save(db: Db, training: Mapping[str, Any], by_stage: Mapping[str, str]) -> No
     station = training["station"]
     db.execute("DELETE FROM model_parameters WHERE station = ?", (station,))
     db.execute(
-        "INSERT OR REPLACE INTO models VALUES (:station, :settings, :trained_at, :first_date, :last_date, :days)",
+        f"INSERT OR REPLACE INTO models ({', '.join(training)}) VALUES (:{', :'.join(training)})",
         training,
     )
     db.executemany(

@@ -78,6 +78,7 @@ def replace_power_scores(db: Db, stations: Collection[str], rows: Iterable[Mappi
     """Each row has the columns of `power_scores`."""
     db.execute(f"DELETE FROM power_scores WHERE station {AMONG}", (json.dumps(list(stations)),))
     db.executemany(
-        "INSERT INTO power_scores VALUES (:station, :slot, :days_ahead, :lead_minutes, :window_days, :model, :sums)",
+        """INSERT INTO power_scores
+        VALUES (:station, :slot, :days_ahead, :lead_minutes, :window_days, :compared, :model, :sums)""",
         rows,
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from clearcast.series.lookup import on_days, row_keys
+from clearcast.series.lookup import between_dates, on_days, row_keys
 from clearcast.series.quantities import WEATHER
 from clearcast.store import packing
 from clearcast.store.connection import AMONG, Db
@@ -69,11 +69,7 @@ def load(
     first_chunks = np.cumsum([0, *chunks_each.values()])[:-1]
     station = station_column(chunks_each, np.add.reduceat(rows_each, first_chunks))
     table = pd.DataFrame({"station": station} | columns, copy=False)
-    if series.days_per_chunk == 1:
-        return table
-    days = day_numbers(columns["date"])
-    wanted = ((first - _EPOCH).days <= days) & (days <= (last - _EPOCH).days)
-    return table if wanted.all() else table[wanted].reset_index(drop=True)
+    return table if series.days_per_chunk == 1 else between_dates(table, first, last)
 
 
 def date_span(table: pd.DataFrame) -> tuple[date, date]:
@@ -88,6 +84,18 @@ def save(db: Db, series: Series, table: pd.DataFrame) -> None:
     if series.days_per_chunk > 1:
         table = concat_stations([_other_days_of_chunks(db, series, table), table])
     _write(db, series, table)
+
+
+def extend(db: Db, series: Series, table: pd.DataFrame) -> None:
+    """Add rows to those that are stored of their days."""
+    if len(table):
+        stored = load(db, series, station_codes(table)[0], *date_span(table))
+        save(db, series, concat_stations([stored[on_days(stored, table)], table]))
+
+
+def drop_before(db: Db, series: Series, stations: Collection[str], first_kept: date) -> None:
+    query = f"DELETE FROM series WHERE station {AMONG} AND name = ? AND first_date < ?3 AND last_date < ?3"
+    db.execute(query, (json.dumps(list(stations)), series.name, str(first_kept)))
 
 
 def drop(db: Db, series: Series, days: pd.DataFrame) -> None:

@@ -11,13 +11,12 @@ from clearcast.config import Classes
 from clearcast.store.connection import AMONG, Db
 
 
-def rows(db: Db) -> dict[str, sqlite3.Row]:
-    return {row["id"]: row for row in db.execute("SELECT * FROM stations")}
-
-
-def row(db: Db, station: str) -> sqlite3.Row | None:
-    found: sqlite3.Row | None = db.execute("SELECT * FROM stations WHERE id = ?", (station,)).fetchone()
-    return found
+def rows(db: Db, stations: Collection[str] | None = None) -> dict[str, sqlite3.Row]:
+    """By default of all."""
+    if stations is None:
+        return {row["id"]: row for row in db.execute("SELECT * FROM stations")}
+    found = db.execute(f"SELECT * FROM stations WHERE id {AMONG}", (json.dumps(list(stations)),))
+    return {row["id"]: row for row in found}
 
 
 def add(db: Db, station: str, timezone: str) -> None:
@@ -45,14 +44,32 @@ def _classes(two: float, three_low: float, three_high: float) -> Classes:
 
 def note_changed(db: Db, stations: Collection[str]) -> None:
     """Their scores and findings must be worked out again."""
-    db.execute(f"UPDATE stations SET verified_date = NULL WHERE id {AMONG}", (json.dumps(list(stations)),))
+    db.execute(
+        f"UPDATE stations SET checked_date = NULL, verified_date = NULL WHERE id {AMONG}",
+        (json.dumps(list(stations)),),
+    )
 
 
 def note_meter_changed(db: Db, first_dates: Iterable[tuple[str, date]]) -> None:
-    """Power forecasts must be scored again from each station's date on."""
+    """Each station's days must be derived from its meter again, from its date on."""
     db.executemany(
         "UPDATE stations SET meter_changed_date = min(coalesce(meter_changed_date, ?2), ?2) WHERE id = ?1",
         [(station, str(first)) for station, first in first_dates],
+    )
+
+
+def meter_changes(db: Db, stations: Collection[str]) -> dict[str, date]:
+    """What `note_meter_changed` was told since each station's last `note_derived`."""
+    query = f"SELECT id, meter_changed_date FROM stations WHERE meter_changed_date NOT NULL AND id {AMONG}"
+    return {name: date.fromisoformat(day) for name, day in db.execute(query, (json.dumps(list(stations)),))}
+
+
+def note_derived(db: Db, stations: Collection[str]) -> None:
+    """The days that had changed are still to be scored."""
+    db.execute(
+        f"""UPDATE stations SET meter_changed_date = NULL,
+        unscored_date = min(coalesce(unscored_date, meter_changed_date), meter_changed_date) WHERE id {AMONG}""",
+        (json.dumps(list(stations)),),
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import fft, signal, special, stats
 
-from clearcast.sky.calendar import Floats, Ints
+from clearcast.tables import Floats, Ints
 
 FEWEST_DAYS = 90
 FEWEST_PAIRS = 30  # For an estimate at one lag.

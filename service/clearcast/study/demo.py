@@ -17,7 +17,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from clearcast.config import Config, load
 from clearcast.forecasting.schedule import leads_of
 from clearcast.jobs import rounds
-from clearcast.sky.calendar import DAY_S, HOUR_S
+from clearcast.times import DAY_S, HOUR_S
 
 SITES = {
     "greensboro": ("723170TYA.CSV", "America/New_York"),

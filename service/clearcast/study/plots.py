@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 import numpy as np
 import pandas as pd
 
-from clearcast.sky.calendar import Floats, Ints
+from clearcast.tables import Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,7 +12,7 @@ import pandas as pd
 from clearcast.scoring import classes as scores
 from clearcast.scoring.classes import Skill
 from clearcast.scoring.errors import skill
-from clearcast.sky.classes import LABELS
+from clearcast.series.classes import LABELS
 from clearcast.study import plots, summary
 from clearcast.study.pages import write_page
 from clearcast.study.summary import REFERENCES

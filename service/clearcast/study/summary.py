@@ -12,7 +12,7 @@ from rich.text import Text
 
 from clearcast.scoring.classes import brier_scores
 from clearcast.scoring.errors import METRICS, error_metrics, skill
-from clearcast.sky.calendar import Floats
+from clearcast.tables import Floats
 
 KEYS = ["slot", "days_ahead", "model"]
 REFERENCES = ("persistence", "climatology")

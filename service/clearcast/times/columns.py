@@ -35,6 +35,13 @@ def as_moments(seconds: NDArray[Any]) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(seconds.astype(np.int64, copy=False), dtype=MOMENT, copy=False)
 
 
+def iso_moments(moments: Column) -> list[str]:
+    """Such as 2027-06-01T19:00:00Z. A batch of stations has few distinct ones, so each is written once."""
+    position, distinct = pd.factorize(unix_seconds(moments))
+    texts = np.datetime_as_string(distinct.view("datetime64[s]"), timezone="UTC").astype(object)
+    return list(texts[position].tolist())
+
+
 def day_numbers(dates: Column) -> Ints:
     """Days since 1970-01-01."""
     return unix_seconds(dates) // DAY_S

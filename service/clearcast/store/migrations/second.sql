@@ -9,22 +9,25 @@ CREATE TABLE stations (
     two REAL, three_low REAL, three_high REAL,  -- The thresholds of `days`.
     balanced INTEGER NOT NULL DEFAULT 0,  -- They came from the data, and are kept.
     open_date TEXT,  -- A day that was not over when it was last assessed.
-    verified_date TEXT,  -- When scores and findings were last brought up to date; NULL once data has changed.
+    -- When its findings, and its scores, were last brought up to date; NULL once the days have changed.
+    checked_date TEXT, verified_date TEXT,
     last_good_date TEXT,
     clock_error_min REAL,
     sensor_gain REAL,
     sun_returns_at REAL,  -- The end of the present polar night, or of the last one.
     capacity_kw REAL,  -- What power errors are a share of: the stated kWp, or else the learnt size.
     yield_ratio REAL,  -- The meter's recent energy over what the weather allowed.
-    meter_changed_date TEXT  -- The earliest day whose power forecasts must be scored again.
+    -- The earliest day that must be derived from the meter again, and whose power must be scored again.
+    meter_changed_date TEXT, unscored_date TEXT
 ) WITHOUT ROWID;
 
 CREATE TABLE feeds (
     station TEXT NOT NULL REFERENCES stations,
     kind TEXT NOT NULL,  -- Its key in the settings: source, meter, guidance, availability or benchmarks.ID.
     settings TEXT NOT NULL,  -- A digest of them all.
-    -- Digests of those that chose the stored values, and of those by which they were understood.
-    selection TEXT, meaning TEXT,
+    kept_settings TEXT,  -- The same, when values were last kept.
+    -- Digests of where the stored values came from, what chose them there, and how they were understood.
+    address TEXT, selection TEXT, meaning TEXT,
     cursor TEXT,  -- JSON; NULL until the first read.
     weather_models TEXT,  -- JSON: those that guidance has had under this selection. NULL allows all.
     tried_at REAL, retry_at REAL, success_at REAL,
@@ -42,7 +45,7 @@ CREATE TABLE feeds (
 -- What is wrong with a station, in words that say what to do.
 CREATE TABLE findings (
     station TEXT NOT NULL REFERENCES stations,
-    origin TEXT NOT NULL,  -- What found it, and replaces it: a feed's kind, or days, plant, model or files.
+    origin TEXT NOT NULL,  -- What found it, and replaces it: a feed's kind, or days, plant, yield or files.
     reason TEXT NOT NULL,  -- Such as check_longitude, sensor_drift, low_yield or unwritable_files.
     key TEXT,  -- The setting to look at.
     text TEXT NOT NULL,
@@ -89,7 +92,9 @@ CREATE INDEX limits_by_station ON limits (station, end_at);
 CREATE TABLE models (
     station TEXT PRIMARY KEY REFERENCES stations,
     settings TEXT,  -- A digest of those that it was fitted with; NULL once it must be fitted again.
-    trained_at REAL NOT NULL, first_date TEXT NOT NULL, last_date TEXT NOT NULL, days INTEGER NOT NULL
+    trained_at REAL NOT NULL,
+    retrain_days INTEGER NOT NULL DEFAULT 7,  -- How long it serves.
+    first_date TEXT, last_date TEXT, days INTEGER NOT NULL  -- The good days that it was fitted on.
 ) WITHOUT ROWID;
 
 CREATE TABLE model_parameters (
@@ -173,9 +178,11 @@ CREATE TABLE power_scores (
     station TEXT NOT NULL REFERENCES stations, slot TEXT NOT NULL, days_ahead INTEGER NOT NULL,
     lead_minutes INTEGER NOT NULL,  -- From an update to its interval's end; 0 for a whole day's forecast.
     window_days INTEGER NOT NULL,
-    model TEXT NOT NULL,  -- published, persistence, guidance or a benchmark's id.
+    -- The intervals are those on which `compared` has a forecast. `model` is the same, or `published`.
+    compared TEXT NOT NULL,  -- published, persistence, guidance or a benchmark's id.
+    model TEXT NOT NULL,
     sums TEXT NOT NULL,  -- JSON: the named sums of scoring/power.py.
-    PRIMARY KEY (station, slot, days_ahead, lead_minutes, window_days, model)
+    PRIMARY KEY (station, slot, days_ahead, lead_minutes, window_days, compared, model)
 ) WITHOUT ROWID;
 
 CREATE TABLE deliveries (

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 
-class Crew:
+class GrowingPool:
     """A pool that grows only while work waits on stuck threads, and that never holds up an exit."""
 
     def __init__(self, most: int, patience_s: float) -> None:
@@ -22,10 +22,10 @@ class Crew:
     def submit(self, task: Callable[[], Result]) -> Future[Result]:
         future: Future[Result] = Future()
         self._waiting.append((future, task))
-        self.relieve()
+        self.grow_if_stuck()
         return future
 
-    def relieve(self) -> None:
+    def grow_if_stuck(self) -> None:
         """Whoever waits for results calls this now and then."""
         with self._lock:
             stuck = time.monotonic() - self._taken_at >= self._patience_s
