@@ -21,6 +21,17 @@ from clearcast.times.columns import unix_seconds
 
 ROME = config.Site(latitude=41.9, longitude=12.5, altitude_m=50, timezone="Europe/Rome")
 SECRET = "whsec_" + base64.b64encode(b"a secret for the tests alone....").decode()
+TWO_SLOTS = """
+[[slots]]
+name = "evening"
+at = "21:00"
+days_ahead = [1]
+
+[[slots]]
+name = "morning"
+at = "04:00"
+days_ahead = [0]
+"""
 
 
 def at(text, zone=ROME.timezone):
@@ -82,7 +93,9 @@ class Install:
         self.configure(station_toml())
 
     def configure(self, *sections):
-        self.path.write_text("\n".join(sections))
+        """Without slots, it gets `TWO_SLOTS`, so that each slot gives one forecast."""
+        text = "\n".join(sections)
+        self.path.write_text(text if "[[slots]]" in text else f"{text}\n{TWO_SLOTS}")
 
     def write(self, table, name="rome"):
         table.to_csv(self.folder / f"{name}.csv", index=False)

@@ -75,11 +75,11 @@ def settled(install, receiver, seen=None):
     """Each forecast is delivered and filed, and no copy of it differs, among those `seen` earlier too."""
     assert install.query("PRAGMA integrity_check") == [{"integrity_check": "ok"}]
     assert not install.query("PRAGMA foreign_key_check")
-    rows = install.query("SELECT id, data, filed FROM forecasts JOIN messages USING (id)")
+    rows = install.query("SELECT id, data, files_deleted FROM forecasts JOIN messages USING (id)")
     stored, files = {row["id"]: json.loads(row["data"]) for row in rows}, whole_files(install)
     assert set(ids(receiver)) == set(stored)
     assert all(call["data"] == stored[call["id"]] for call in receiver.calls if call["id"] in stored)
-    assert set(files) == {row["id"] for row in rows if row["filed"] != 2}
+    assert set(files) == {row["id"] for row in rows if not row["files_deleted"]}
     assert all(stored[name] == copy for name, copy in [*files.items(), *(seen or {}).items()])
     assert not install.query("SELECT 1 FROM deliveries WHERE state != 'delivered'")
     assert not list(install.state.glob("[!.]*/**/.*.tmp"))

@@ -1,4 +1,4 @@
-"""What is issued, and when. Numbers in the names are those of the field cases."""
+"""What is issued, and when."""
 
 import json
 import sqlite3
@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from clearcast.config import Site
-from clearcast.messages import Forecast
 from tests import kit
 from tests.support import ROOT
+from tools.write_schemas import SCHEMAS, schema_text
 
 SVALBARD = Site(latitude=78.2, longitude=15.6, timezone="Arctic/Longyearbyen")
 PLANT = "plant = { arrays = [{ kwp = 100, tilt = 30, azimuth = 180 }], ac_limit_kw = 70 }"
@@ -26,8 +26,9 @@ def issued(install):
     ]
 
 
-def test_the_published_schema_is_that_of_the_message():
-    assert json.loads(SCHEMA.read_text()) == Forecast.model_json_schema(mode="serialization")
+@pytest.mark.parametrize("name", SCHEMAS)
+def test_the_published_schema_is_that_of_the_message(name):
+    assert (ROOT / f"docs/{name}.schema.json").read_text() == schema_text(name)
 
 
 def test_the_evening_forecast_follows_the_contract_and_uses_today(install):
@@ -66,7 +67,7 @@ def test_a_station_without_any_data_gets_a_degraded_forecast(install):
 
 
 @pytest.mark.parametrize(("date", "quarters"), [("2025-03-30", 92), ("2025-10-26", 100)])
-def test_1_a_clock_change_gives_one_forecast_a_slot_and_the_right_intervals(install, date, quarters):
+def test_a_clock_change_gives_one_forecast_a_slot_and_the_right_intervals(install, date, quarters):
     slot = '[[slots]]\nname = "night"\nat = "02:30"\ndays_ahead = [0]'
     install.configure(slot, kit.station_toml(more="profile_minutes = 15"))
     install.write(kit.daily("2025-03-01", "2025-03-20"))
@@ -80,7 +81,7 @@ def test_1_a_clock_change_gives_one_forecast_a_slot_and_the_right_intervals(inst
     assert [row["end"] for row in profile[:-1]] == [row["start"] for row in profile[1:]]
 
 
-def test_7_a_feed_that_stops_gives_degraded_forecasts_that_fade_to_the_season(install):
+def test_a_feed_that_stops_gives_degraded_forecasts_that_fade_to_the_season(install):
     install.write(kit.daily("2025-06-01", "2026-05-31", np.append(kit.weather(364), 0.15)))
     forecasts = []
     for day in (1, 2, 4):
@@ -99,7 +100,7 @@ def test_staleness_is_counted_beyond_the_sources_delay(install):
     assert install.forecast()["status"] == "ok"
 
 
-def test_8_a_forecast_names_its_date_and_never_says_tomorrow(install):
+def test_a_forecast_names_its_date_and_never_says_tomorrow(install):
     install.write(kit.daily("2026-05-01", "2026-05-31"))
     install.once("2026-06-01 23:00")
     install.once("2026-06-02 00:30")
@@ -107,7 +108,7 @@ def test_8_a_forecast_names_its_date_and_never_says_tomorrow(install):
     assert "tomorrow" not in json.dumps(install.forecast()).lower()
 
 
-def test_15_polar_night_has_no_sun_and_no_score(install):
+def test_polar_night_has_no_sun_and_no_score(install):
     install.configure(kit.station_toml(site=SVALBARD, more=PLANT))
     install.write(kit.subdaily("2026-12-19", "2026-12-22", 1, SVALBARD))
     install.once("2026-12-20 21:00")
@@ -118,13 +119,13 @@ def test_15_polar_night_has_no_sun_and_no_score(install):
         None,
         None,
     ]
-    assert forecast["ghi_wh_m2"] == forecast["energy_kwh"] == {"p10": 0, "p50": 0, "p90": 0}
+    assert {*forecast["ghi_wh_m2"].values(), *forecast["energy_kwh"].values()} == {0}
     assert install.once("2026-12-23 01:00") == 0
     assert {day["flag"] for day in install.days().values()} == {"no_sun"}
     assert install.query("SELECT * FROM scores") == []
 
 
-def test_15_under_the_midnight_sun_the_whole_day_is_summed(install):
+def test_under_the_midnight_sun_the_whole_day_is_summed(install):
     install.configure(kit.station_toml(site=SVALBARD))
     install.write(table := kit.subdaily("2026-06-21", "2026-06-21", 0.8, SVALBARD))
     install.once("2026-06-22 01:00")
@@ -132,7 +133,7 @@ def test_15_under_the_midnight_sun_the_whole_day_is_summed(install):
     assert install.days()["2026-06-21"]["ghi_wh_m2"] == pytest.approx(table.ghi_w_m2.sum(), abs=0.1)
 
 
-def test_20_a_noon_bid_follows_the_markets_zone_and_uses_the_morning(tmp_path_factory):
+def test_a_noon_bid_follows_the_markets_zone_and_uses_the_morning(tmp_path_factory):
     slot = '[[slots]]\nname = "bid"\nat = "11:00"\ntimezone = "Europe/London"\ndays_ahead = [1]'
     chances = []
     for morning in (0.15, 1.0):

@@ -1,4 +1,4 @@
-"""From a file to stored days. Numbers in the names are those of the field cases."""
+"""From a file to stored days."""
 
 import os
 import time
@@ -27,10 +27,10 @@ def set_hours(table, first, last, value):
 def test_reading_twice_changes_nothing(install):
     install.write(table := kit.subdaily("2026-06-01", "2026-06-10"))
     install.once("2026-06-11 01:00")
-    before = install.days(), install.query("SELECT * FROM readings")
+    before = install.days(), install.query("SELECT * FROM series")
     install.write(table[::-1])
     install.once("2026-06-11 02:00")
-    assert (install.days(), install.query("SELECT * FROM readings")) == before
+    assert (install.days(), install.query("SELECT * FROM series")) == before
     assert [day["index"] for day in before[0].values()] == pytest.approx(kit.weather(10), abs=2e-4)
 
 
@@ -58,7 +58,7 @@ def test_a_late_value_is_taken(install):
 
 
 @pytest.mark.parametrize(("date", "rows"), [("2025-03-30", 92), ("2025-10-26", 100)])
-def test_1_a_day_of_a_clock_change_in_local_stamps_is_whole(install, date, rows):
+def test_a_day_of_a_clock_change_in_local_stamps_is_whole(install, date, rows):
     table = kit.subdaily(date, date, 0.75, BERLIN, minutes=15)
     local = pd.to_datetime(table.time_utc_end).dt.tz_convert(BERLIN.timezone).dt.strftime("%Y-%m-%d %H:%M")
     install.write(pd.DataFrame({"t": local, "g": table.ghi_w_m2}))
@@ -69,7 +69,7 @@ def test_1_a_day_of_a_clock_change_in_local_stamps_is_whole(install, date, rows)
 
 
 @pytest.mark.parametrize("host_zone", ["UTC", "America/Los_Angeles", "Asia/Tokyo"])
-def test_3_an_hour_goes_to_its_station_day_under_any_host_zone(install, monkeypatch, host_zone):
+def test_an_hour_goes_to_its_station_day_under_any_host_zone(install, monkeypatch, host_zone):
     install.configure(kit.station_toml(site=SYDNEY))
     install.write(pd.DataFrame({"time_utc_end": ["2026-09-20T00:00:00Z"], "ghi_w_m2": [500]}))
     with monkeypatch.context() as patch:
@@ -83,7 +83,7 @@ def test_3_an_hour_goes_to_its_station_day_under_any_host_zone(install, monkeypa
 
 
 @pytest.mark.parametrize(("stamp", "shift"), [("start", "-1h"), ("end", "0h"), ("instant", "-30min")])
-def test_4_each_stamp_convention_gives_the_same_index(install, stamp, shift):
+def test_each_stamp_convention_gives_the_same_index(install, stamp, shift):
     table = kit.subdaily("2026-06-01", "2026-06-01", 0.65)
     install.write(
         pd.DataFrame({"t": pd.to_datetime(table.time_utc_end) + pd.Timedelta(shift), "g": table.ghi_w_m2})
@@ -94,7 +94,7 @@ def test_4_each_stamp_convention_gives_the_same_index(install, stamp, shift):
 
 
 @pytest.mark.parametrize("clock", ["00:00", "00:30"])
-def test_4_a_daily_total_stamped_at_its_end_belongs_to_the_day_before(install, clock):
+def test_a_daily_total_stamped_at_its_end_belongs_to_the_day_before(install, clock):
     install.write(pd.DataFrame({"t": [f"2026-06-0{day} {clock}" for day in (2, 3)], "g": [5000, 6000]}))
     table_settings(install, 'time_column = "t", ghi_column = "g", unit = "Wh/m2", stamp = "end"')
     install.once("2026-06-04 12:00")
@@ -110,7 +110,7 @@ def write_in_unit(install, values, unit):
 
 
 @pytest.mark.parametrize(("value", "unit"), [(5, "kWh/m2"), (5000, "Wh/m2"), (18, "MJ/m2"), (1800, "J/cm2")])
-def test_5_units_agree(install, value, unit):
+def test_units_agree(install, value, unit):
     write_in_unit(install, [value] * 3, unit)
     install.once("2026-06-05 12:00")
     assert [row["ghi_wh_m2"] for row in install.days().values()] == [5000] * 3
@@ -125,7 +125,7 @@ def test_5_units_agree(install, value, unit):
         (7, "MJ/m2", "kWh/m2", 70),
     ],
 )
-def test_5_a_wrong_unit_is_refused_and_the_likely_one_named(install, value, unit, likely, days):
+def test_a_wrong_unit_is_refused_and_the_likely_one_named(install, value, unit, likely, days):
     write_in_unit(install, [value] * days, unit)
     assert install.once("2026-09-05 12:00") == 1
     assert install.days() == {}
@@ -133,7 +133,7 @@ def test_5_a_wrong_unit_is_refused_and_the_likely_one_named(install, value, unit
 
 
 @pytest.mark.parametrize("junk", [-99999, -999, 9999, 7999, 2500, "NAN", "", 0])
-def test_6_junk_at_noon_is_missing_and_lowers_the_coverage(install, junk):
+def test_junk_at_noon_is_missing_and_lowers_the_coverage(install, junk):
     table = kit.subdaily("2026-06-09", "2026-06-10", 0.9)
     install.write(set_hours(table, 12, 14, junk))
     install.once("2026-06-11 01:00")
@@ -142,7 +142,7 @@ def test_6_junk_at_noon_is_missing_and_lowers_the_coverage(install, junk):
 
 
 @pytest.mark.parametrize("night", [-2, ""])
-def test_6_night_values_count_as_zero(install, night):
+def test_night_values_count_as_zero(install, night):
     table = kit.subdaily("2026-06-10", "2026-06-10", 0.9)
     install.write(table.assign(ghi_w_m2=table.ghi_w_m2.astype(object).mask(table.ghi_w_m2 == 0, night)))
     install.once("2026-06-11 01:00")
@@ -156,7 +156,7 @@ def test_a_short_gap_near_dawn_leaves_the_index_right(install):
 
 
 @pytest.mark.parametrize("make", [kit.daily, kit.subdaily])
-def test_9_zeros_do_not_replace_a_good_day(install, make):
+def test_zeros_do_not_replace_a_good_day(install, make):
     install.write(make("2026-06-08", "2026-06-10", 0.9))
     install.once("2026-06-11 01:00")
     install.write(make("2026-06-08", "2026-06-10", [0.9, 0, 0.9]))
@@ -165,7 +165,7 @@ def test_9_zeros_do_not_replace_a_good_day(install, make):
     assert install.query("SELECT refused_days FROM feeds") == [{"refused_days": 1}]
 
 
-def test_12_snow_is_flagged_and_real_overcast_is_kept(install):
+def test_snow_is_flagged_and_real_overcast_is_kept(install):
     install.write(kit.daily("2026-01-01", "2026-01-10", [0.9, *[0.02] * 4, *[0.15] * 4, 0.9]))
     install.once("2026-01-11 01:00")
     days = list(install.days().values())
@@ -173,7 +173,7 @@ def test_12_snow_is_flagged_and_real_overcast_is_kept(install):
 
 
 @pytest.mark.parametrize(("gain", "low", "high"), [(0.85, 0.85, 0.91), (1, 0.97, 1.03)])
-def test_13_drift_shows_in_the_gain_and_changes_no_value(install, gain, low, high):
+def test_drift_shows_in_the_gain_and_changes_no_value(install, gain, low, high):
     index = np.minimum(kit.weather(270) * 1.1, 1) * np.r_[np.ones(180), np.linspace(1, gain, 90)]
     install.write(kit.daily("2026-01-01", "2026-09-27", index))
     install.once("2026-09-28 01:00")
@@ -181,7 +181,7 @@ def test_13_drift_shows_in_the_gain_and_changes_no_value(install, gain, low, hig
     assert [day["index"] for day in install.days().values()] == pytest.approx(index, abs=2e-4)
 
 
-def test_14_only_a_daytime_run_is_stuck(install):
+def test_only_a_daytime_run_is_stuck(install):
     install.write(set_hours(kit.subdaily("2026-06-09", "2026-06-10", 0.5), 11, 15, 412.0))
     install.once("2026-06-11 01:00")
     assert [day["flag"] for day in install.days().values()] == ["", "stuck"]
@@ -195,7 +195,7 @@ def test_a_daily_total_that_keeps_repeating_is_stuck_also_when_read_day_by_day(i
     assert [day["flag"] for day in install.days().values()] == [""] * 4 + ["stuck"] * 2
 
 
-def test_17_a_running_total_is_no_cloudy_day(install):
+def test_a_running_total_is_no_cloudy_day(install):
     install.write(kit.daily("2026-06-09", "2026-06-10", [0.9, 0.4]))
     install.once("2026-06-10 12:00")
     assert (install.days()["2026-06-10"]["flag"], install.days()["2026-06-10"]["class_2"]) == (
@@ -208,7 +208,7 @@ def test_17_a_running_total_is_no_cloudy_day(install):
     assert install.forecast()["last_observed_date"] == "2026-06-10"
 
 
-def test_17_the_running_total_of_a_logger_that_died_at_noon_never_counts(install):
+def test_the_running_total_of_a_logger_that_died_at_noon_never_counts(install):
     install.write(kit.daily("2026-06-09", "2026-06-10", [0.9, 0.4]))
     os.utime(install.folder / "rome.csv", (0, kit.at("2026-06-10 12:00")))
     install.once("2026-06-12 12:00")
@@ -224,7 +224,7 @@ def test_a_day_that_stops_at_noon_is_unfinished_and_then_has_a_gap(install):
 
 
 @pytest.mark.parametrize(("longitude", "hours", "minutes"), [(12.5, 0, 0), (12.5, 1, 60), (-12.5, 0, -100)])
-def test_19_a_wrong_clock_or_longitude_shows_as_a_noon_shift(install, longitude, hours, minutes):
+def test_a_wrong_clock_or_longitude_shows_as_a_noon_shift(install, longitude, hours, minutes):
     table = kit.subdaily("2026-06-01", "2026-06-10", 0.95)
     install.write(table.assign(time_utc_end=pd.to_datetime(table.time_utc_end) + pd.Timedelta(hours=hours)))
     install.configure(kit.station_toml(site=kit.ROME.model_copy(update={"longitude": longitude})))

@@ -28,7 +28,7 @@ def test_a_backfill_is_learnt_without_waiting_for_the_week(install):
     assert model(install)["days"] == 365
 
 
-def test_16_identical_clear_days_leave_every_class_a_chance(install):
+def test_identical_clear_days_leave_every_class_a_chance(install):
     install.write(kit.daily("2026-04-02", "2026-05-31", 1.0))
     for publish in ("hmm", "blend"):
         install.configure(kit.station_toml(more=f'publish = "{publish}"'))

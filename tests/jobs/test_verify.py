@@ -34,7 +34,7 @@ def test_every_model_is_scored_on_the_same_days_of_each_window(install):
         assert {name: scores(install, window)[name] for name in expected} == expected
 
 
-def test_22_a_correction_changes_history_and_scores_and_no_forecast(install):
+def test_a_correction_changes_history_and_scores_and_no_forecast(install):
     install.configure(MORNING, kit.station_toml())
     index = np.full(40, 0.95)
     install.write(kit.daily("2026-05-01", "2026-06-09", index))

@@ -47,7 +47,7 @@ def results(folder, address=None):
         install.write(kit.daily("2026-01-01", "2026-06-01", seed=seed), name)
     assert install.once("2026-06-01 21:00") == 0
     outcome = backtest(config.load(install.path), date(2026, 5, 20), Plan(), 2e9, lambda: None)
-    return install.query("SELECT station, model FROM models"), pd.concat(outcome.forecasts).to_csv(
+    return install.query("SELECT * FROM model_parameters"), pd.concat(outcome.forecasts).to_csv(
         float_format="%.9f"
     )
 

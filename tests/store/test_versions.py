@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 from sqlite_utils import Migrations
 
-from clearcast.store import connection, schema
+from clearcast.store import connection
+from clearcast.store import migrations as schema
 from clearcast.store.connection import VERSION, StoreError, connect, prepare
 from tests.faults.audit import command, ids
 from tests.store.make_sample import configure, sample
@@ -61,7 +62,7 @@ def test_each_version_migrates_to_the_schema_of_a_new_database(install, version)
 
 def test_a_migration_is_preceded_by_a_backup(install, next_release):
     before = dump(install.state / "clearcast.db")
-    next_release("DELETE FROM days")
+    next_release("DELETE FROM station_days")
     prepare(install.state)
     assert not install.days("daily")
     assert dump(install.state / f"backups/before-version-{VERSION + 1}.db") == before
@@ -70,7 +71,7 @@ def test_a_migration_is_preceded_by_a_backup(install, next_release):
 def test_without_its_backup_there_is_no_migration(install, next_release):
     before = dump(install.state / "clearcast.db")
     (install.state / "backups").write_text("a file in the folder's place")
-    next_release("DELETE FROM days")
+    next_release("DELETE FROM station_days")
     with pytest.raises((StoreError, OSError)):
         prepare(install.state)
     assert dump(install.state / "clearcast.db") == before
@@ -78,7 +79,7 @@ def test_without_its_backup_there_is_no_migration(install, next_release):
 
 def test_a_migration_that_fails_changes_nothing(install, next_release):
     before = dump(install.state / "clearcast.db")
-    next_release("DELETE FROM days", "DELETE FROM no_such_table")
+    next_release("DELETE FROM station_days", "DELETE FROM no_such_table")
     with pytest.raises(sqlite3.OperationalError):
         prepare(install.state)
     assert dump(install.state / "clearcast.db") == before
