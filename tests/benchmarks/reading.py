@@ -1,4 +1,4 @@
-"""The CPU time that reading tables takes, against pandas in the same run; and how well a tilted sensor gives GHI.
+"""The CPU time of reading tables, against pandas in the same run; and how well a tilted sensor gives GHI.
 
 python -m tests.benchmarks.reading [tilt]
 """

@@ -1,5 +1,6 @@
 """Against real Prometheus and InfluxDB servers on loopback."""
 
+import re
 import socket
 import subprocess
 import time
@@ -9,8 +10,8 @@ import numpy as np
 import pytest
 import requests
 
-from clearcast.sources import SourceError, read_source
-from tests.sources.reading import days, ends, minutes, moment, starts, station
+from clearcast.sources import SourceError, read_meter, read_source
+from tests.sources.reading import days, ends, minutes, moment, serving, starts, station
 from tests.support import program
 
 FIRST = moment("2025-05-01T00:00Z")
@@ -25,7 +26,10 @@ def series():
     outage = (times > FIRST + 10 * 86400) & (times < FIRST + 10 * 86400 + 7200)
     rows = {at: 100 + (at - FIRST) // 86400 for at in times[~outage].tolist()}
     hourly = dict.fromkeys(range(LAST - 5 * 86400, LAST, 3600), 50)
-    return {"a": rows | {FIRST + 20 * 86400 + 30: -9999}, ODD: hourly}
+    last_days = range(LAST - 3 * 86400 + 30, LAST, 150)
+    counter = {at: 5000 + (at - last_days[0]) / 1800 for at in last_days}  # kWh, of a plant that gives 2 kW.
+    plant = {"counter": counter, "negative": dict.fromkeys(last_days, -2000)}
+    return {"a": rows | {FIRST + 20 * 86400 + 30: -9999}, ODD: hourly} | plant
 
 
 def free_port():
@@ -127,7 +131,7 @@ def test_an_hourly_series_with_quotes_in_its_label_covers_whole_hours(source):
     assert set(minutes(read_source(station(source(ODD)), {}, LAST))) == {60}
 
 
-@pytest.mark.parametrize(("site", "message"), [(None, "2 series match at once"), ("b", "no series matches")])
+@pytest.mark.parametrize(("site", "message"), [(None, "series match at once"), ("b", "no series matches")])
 def test_one_series_must_match(source, site, message):
     with pytest.raises(SourceError, match=message):
         read_source(station(source(site)), {}, LAST)
@@ -150,3 +154,58 @@ def test_prometheus_names_a_syntax_error(prometheus):
 def test_influxdb_names_a_wrong_database_or_login(influxdb, change, message):
     with pytest.raises(SourceError, match=message):
         read_source(station(influxdb("a") | change), {}, LAST)
+
+
+@pytest.mark.parametrize(
+    ("site", "keys"), [("counter", {"unit": "kWh", "counter": True}), ("negative", {"unit": "W"})]
+)
+def test_a_meter_is_read_from_a_database(source, site, keys):
+    fetched = read_meter(station(meter=source(site) | keys), {"newest": LAST}, LAST)
+    assert days(fetched)["2025-06-08"] == pytest.approx(48)
+
+
+def matrix(request, **more):
+    first, last = (int(request.query[name]) for name in ("start", "end"))
+    points = [[at, "2000"] for at in range(max(first, LAST - 6 * 86400), last + 1, 300)]
+    return {"data": {"result": [{"metric": {}, "values": points}]}} | more
+
+
+def test_a_meters_unit_comes_from_the_name_of_its_series():
+    with serving(matrix) as (url, _):
+        named, unnamed = (
+            station(meter={"kind": "prometheus", "url": url, "query": q}) for q in ("pv_watts", "pv")
+        )
+        assert days(read_meter(named, {"newest": LAST}, LAST))["2025-06-09"] == 48
+        with pytest.raises(SourceError, match="set unit"):
+            read_meter(unnamed, {"newest": LAST}, LAST)
+
+
+@pytest.mark.parametrize(("query", "taken"), [("ghi", True), ("sum(ghi)", False)])
+def test_partial_data_is_told_and_asked_for_again(query, taken):
+    warnings = ["remote read failed"]
+    with serving(lambda request: matrix(request, warnings=warnings)) as (url, requests):
+        site = station({"kind": "prometheus", "url": url, "query": query})
+        partial = read_source(site, {"newest": LAST - 4 * 86400}, LAST)
+        warnings[0] = "PromQL info: metric might not be a counter"
+        whole = read_source(site, partial.cursor, LAST)
+    assert ("remote read failed" in partial.lacking, partial.samples is not None) == (True, taken)
+    assert requests[1].query["start"] == requests[0].query["start"]
+    assert (whole.lacking, whole.cursor["newest"]) == ("", LAST)
+
+
+@pytest.mark.parametrize("status", [200, 500])
+def test_a_server_that_refuses_over_72_hours_is_asked_for_less(status):
+    def answer(request):
+        first, last = map(int, re.findall(r"time [<>]=? (\d+)s", request.query["q"]))
+        if last - first > 72 * 3600:
+            return status, {"results": [{"error": "Query would exceed file limit of 432 parquet files"}]}
+        rows = [[f"{np.datetime64(at, 's')}Z", 100] for at in range(first, last, 300)]
+        return {"results": [{"series": [{"values": rows}]}]}
+
+    with serving(answer) as (url, requests):
+        site = station({"kind": "influxdb", "url": url, "database": "d", "measurement": "m", "field": "f"})
+        first = read_source(site, {"newest": LAST - 8 * 86400}, LAST)
+        requests.clear()
+        read_source(site, first.cursor, LAST)
+    assert list(days(first).values()) == [2400] * 10
+    assert len(requests) == 2

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from clearcast.sources import SourceError
 from clearcast.sources.table import files
 from clearcast.sources.table.cells import BlockReader
-from tests.sources.reading import append, days, ends, moment, read, serving, starts, values, write
+from tests.sources.reading import append, days, ends, minutes, moment, read, serving, starts, values, write
 
 HEADER = "time_utc_end,ghi_w_m2"
 DAILY = ["date,ghi_wh_m2", "2025-06-01,4000.5", "2025-06-02,4100.0"]
@@ -206,3 +206,41 @@ def test_a_failing_url_gives_the_cause_and_no_secret(reply, message, wait_s):
         read(url.replace("//", "//me:pa55@") + "/a.csv?key=s3cret")
     assert caught.value.retry_after_s == wait_s
     assert "s3cret" not in str(caught.value) and "pa55" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["ghi_w_m2", "ghi_wh_m2"])
+def test_the_lone_row_of_a_rotated_file_keeps_the_loggers_step(path, name):
+    rows = [f"2025-06-01T23:{minute}0Z,50" for minute in range(6)]
+    cursor = read(write(path, f"time_utc_end,{name}", *rows)).cursor
+    fetched = read(write(path, f"time_utc_end,{name}", "2025-06-02T00:00Z,50"), cursor)
+    assert (minutes(fetched), fetched.samples.daily) == ([10], False)
+
+
+def test_a_grown_file_gives_whole_quarter_hours(path):
+    rows = [f"2025-06-01T10:{minute:02}Z,1" for minute in range(1, 42)]
+    cursor = read(write(path, HEADER, *rows[:-1])).cursor
+    assert starts(read(write(path, HEADER, *rows), cursor))[0] == moment("2025-06-01T10:30Z")
+
+
+def test_a_grown_file_of_daily_totals_gives_only_its_new_days(path):
+    cursor = read(write(path, *DAILY)).cursor
+    assert days(read(write(path, *DAILY, "2025-06-03,1"), cursor)) == {"2025-06-03": 1}
+
+
+TOKEN = "k7Qw9ZxT3mPa81Lr-" + "x" * 60
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (404, {"error": f"Cannot GET /share/{TOKEN}/a.csv\x1b[2J"}),
+        (403, {"reason": f"link {TOKEN} has expired"}),
+        (200, f"error,{TOKEN}\n2025-06-01,404\n".encode()),
+    ],
+)
+def test_a_token_in_the_path_is_never_echoed(reply):
+    with serving(lambda _: reply) as (url, _), pytest.raises(SourceError) as caught:
+        read(f"{url}/share/{TOKEN}/a.csv")
+    assert (
+        TOKEN[:8] not in str(caught.value) and "***" in str(caught.value) and str(caught.value).isprintable()
+    )

@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clearcast.series.quantities import IRRADIANCE_UNITS, IRRADIATION_UNITS
-from clearcast.sources import SourceError
+from clearcast.sources import SourceError, intervals
+from clearcast.sources.table import files
 from tests.sources.reading import days, ends, minutes, moment, read, starts, write
 
 BERLIN, SYDNEY = "Europe/Berlin", "Australia/Sydney"
@@ -143,9 +144,9 @@ def test_jittering_stamps_leave_no_holes_but_keep_a_real_one(path):
     form=st.sampled_from(["%Y-%m-%dT%H:%M:%S", "%d.%m.%Y %H:%M", "%Y%m%d%H%M", "%Y-%m-%d %H:%M%z"]),
     first=st.sampled_from(["2025-03-29", "2025-06-01", "2025-10-25"]),
     order=st.sampled_from(["oldest first", "newest first", "shuffled"]),
-    files=st.integers(1, 4),
+    parts=st.integers(1, 4),
 )
-def test_the_same_readings_give_the_same_days(seed, unit, stamp, step, clock, form, first, order, files):
+def test_the_same_readings_give_the_same_days(seed, unit, stamp, step, clock, form, first, order, parts):
     random = np.random.default_rng(seed)
     begins = pd.date_range(first, periods=3 * 1440 // step, freq=f"{step}min", tz=BERLIN)
     begins = begins[random.random(len(begins)) > 0.05]
@@ -163,8 +164,72 @@ def test_the_same_readings_give_the_same_days(seed, unit, stamp, step, clock, fo
     )
     lines = {"oldest first": lines, "newest first": lines[::-1], "shuffled": random.permutation(lines)}[order]
     with tempfile.TemporaryDirectory() as folder:
-        for n, part in enumerate(np.array_split(lines, files)):
+        for n, part in enumerate(np.array_split(lines, parts)):
             write(Path(folder, f"{n}.csv"), "t;g", *part)
         keys = {"time_column": "t", "ghi_column": "g", "unit": unit, "stamp": stamp, "stamp_timezone": clock}
         totals = days(read(folder, timezone=BERLIN, **keys), BERLIN)
     assert {date: totals[date] for date in expected.index} == pytest.approx(expected.to_dict(), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("lines", "settings", "hours"),
+    [
+        (["date,ghi_w_m2", "2025-03-30,100"], {}, 23),
+        (["date,ghi_w_m2", "2025-03-30,100"], {"stamp_timezone": "UTC"}, 24),
+        (["date,ghi_w_m2", "2025-03-30,100"], {"stamp_timezone": "+01:00"}, 24),
+        (["time_utc_end,ghi_w_m2", *(f"2025-03-{day}T00:00Z,100" for day in range(27, 32))], {}, 24),
+        (["time_utc_end,ghi_w_m2", "2025-03-29T23:00Z,1", "2025-03-30T22:00Z,100"], {}, 23),
+    ],
+)
+def test_a_daily_mean_is_for_a_day_of_its_own_clock(path, lines, settings, hours):
+    assert days(read(write(path, *lines), timezone=BERLIN, **settings), BERLIN)["2025-03-30"] == 100 * hours
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("2025-06-03.csv", {}),
+        ("logger12_20250603.txt", {}),
+        ("2025/06/03.csv", {}),
+        ("2025-07-01/03.06.2025.csv", {}),
+        ("min250603.csv", {"date_order": "ymd"}),
+    ],
+)
+def test_the_date_may_be_in_the_files_name_alone(tmp_path, name, settings):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    write(tmp_path / name, "time,ghi_w_m2", *(f"{hour % 24:02}:00,10" for hour in range(1, 25)))
+    assert days(read(tmp_path, **settings)) == {"2025-06-03": 240}
+
+
+def test_times_of_day_without_any_date_are_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SourceError, match="its name has no date"):
+        read(write(Path("today.csv"), "time,ghi_w_m2", "10:00,1", "11:00,2"))
+
+
+@pytest.mark.parametrize("names", ["Year,DOY,MST", "yr,day,t"])
+@pytest.mark.parametrize("first", ["2025-01-05", "2025-06-09"])
+@pytest.mark.parametrize("step", ["min", "15min", "h"])
+def test_year_day_of_year_and_hhmm(path, names, first, step):
+    times = pd.date_range(first, periods=100, freq=step)
+    rows = (f"{at.year},{at.day_of_year},{at.hour * 100 + at.minute},1" for at in times)
+    fetched = read(write(path, f"{names},ghi_w_m2", *rows), time_column=names.split(","))
+    assert ends(fetched).tolist() == [at.timestamp() for at in times]
+
+
+def test_stamps_are_found_under_any_name(path):
+    write(path, "site,when,at,ghi_w_m2", "a,13.06.2025,11:00,1", "a,13.06.2025,12:00,2")
+    assert ends(read(path))[-1] == moment("2025-06-13T12:00Z")
+
+
+def test_the_repeated_hour_survives_the_end_of_a_block(path, monkeypatch):
+    times = pd.date_range("2025-10-26", periods=300, freq="min", tz=BERLIN)
+    monkeypatch.setattr(files, "CHUNK_BYTES", 500)
+    assert ends(read(logged(path, times), timezone=BERLIN)).tolist() == [at.timestamp() for at in times]
+
+
+def test_intervals_are_the_same_when_they_are_found_in_pieces(path, monkeypatch):
+    offsets = np.cumsum([60] * 30 + [10] * 25 + [200] + [10] * 25 + [30] * 30)
+    whole = minutes(read(at_minutes(path, offsets)))
+    monkeypatch.setattr(intervals, "ROWS_AT_ONCE", 7)
+    assert minutes(read(path)) == whole

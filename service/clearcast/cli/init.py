@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from clearcast.sources.survey import Survey
 
 ID_CHARS = 64
+GUIDANCE_HINT = 'guidance = { kind = "open-meteo" }  # Far better forecasts; see docs/open-meteo.md.'
 
 
 def _setting(text: str) -> Any:
@@ -55,9 +56,11 @@ def init(
 ) -> None:
     """Look at a sensor's or a meter's file, and write a configuration for it."""
     from clearcast.config import ConfigError, parse
+    from clearcast.quality.zones import signs_by_zone
     from clearcast.solar import maps
     from clearcast.sources import SourceError
-    from clearcast.sources.survey import Role, survey
+    from clearcast.sources.survey import survey
+    from clearcast.sources.survey.choice import Role
     from clearcast.sources.units import OUTPUT
 
     if config.exists():
@@ -81,7 +84,7 @@ def init(
         site = parse(
             {"stations": [place | {"altitude_m": altitude_m, role or "source": given}]}, Path()
         ).stations[0]
-        found = survey(given, role, site, time.time())
+        surveys = survey(given, role, site, time.time())
     except ConfigError as error:
         fail(error, WRONG_USAGE)
     except SourceError as error:
@@ -90,48 +93,62 @@ def init(
     place["altitude_m"] = round(maps.altitude_m(site)) if altitude_m is None else altitude_m
     if "://" not in file:  # Paths in the configuration start from its folder.
         path, folder = Path(file).expanduser().absolute(), config.absolute().parent
-        found.settings["path"] = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+        for found in surveys:
+            found.settings["path"] = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
     try:
         with config.open("x", encoding="utf-8", errors="replace") as out:
-            out.write(_document(place, found, looked_up=altitude_m is None))
+            out.write(_document(place, surveys, looked_up=altitude_m is None))
     except OSError as error:
         fail(f"cannot write {config}: {error.strerror}; pass --config with another name")
     typer.echo(f"Wrote {config}.")
-    _report(site, found)
+    signs = signs_by_zone(latitude, longitude, timezone)
+    for wrong, key, negative in (
+        (signs.wrong_latitude, "latitude", "south"),
+        (signs.wrong_longitude, "longitude", "west"),
+    ):
+        if wrong:
+            typer.echo(
+                f"warning: that place is far from {timezone}; check the {key}'s sign ({negative} is negative)"
+            )
+    for found in surveys:
+        _report(site, found)
     typer.echo("Next: clearcast check" + (f" --config {config}" if config != DEFAULT_CONFIG else ""))
 
 
-def _document(place: dict[str, Any], found: "Survey", looked_up: bool) -> str:
+def _document(place: dict[str, Any], surveys: list["Survey"], looked_up: bool) -> str:
     import tomlkit
 
     from clearcast.sources.base import printable
 
-    notes = found.judged | ({"altitude_m": "from a coarse map"} if looked_up else {})
-
-    def section(settings: dict[str, Any]) -> Any:
-        table = tomlkit.table()
-        for key, value in settings.items():
-            item: Any = tomlkit.inline_table() if isinstance(value, dict) else None
-            if item is None:
-                item = tomlkit.item(value[0] if isinstance(value, list) and len(value) == 1 else value)
-            else:
-                item.update(value)
-            table.add("ghi_column" if (key, found.role) == ("column", "source") else key, item)
-            if key in notes:
-                item.comment(notes[key])
-        return table
-
-    station, feed = section(place), section(found.settings)
-    station.add(
-        tomlkit.comment('guidance = { kind = "open-meteo" }  # Far better forecasts; see docs/open-meteo.md.')
-    )
-    if found.problem:
-        feed.add(tomlkit.comment(f"To do: {printable(found.problem)}"))
-    station.add(found.role, feed)
+    station = _section(place, {"altitude_m": "from a coarse map"} if looked_up else {})
+    station.add(tomlkit.comment(GUIDANCE_HINT))
+    for found in surveys:
+        renamed = {"column": "ghi_column"} if found.role == "source" else {}
+        section = _section(
+            {renamed.get(key, key): value for key, value in found.settings.items()}, found.judged
+        )
+        if found.problem:
+            section.add(tomlkit.comment(f"To do: {printable(found.problem)}"))
+        station.add(found.role, section)
     stations, document = tomlkit.aot(), tomlkit.document()
     stations.append(station)
     document.add(tomlkit.comment("docs/configuration.md and docs/sources.md explain each key."))
     return tomlkit.dumps(document.add("stations", stations))
+
+
+def _section(settings: dict[str, Any], notes: dict[str, str]) -> Any:
+    import tomlkit
+
+    section = tomlkit.table()
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            (item := tomlkit.inline_table()).update(value)
+            section.add(key, item)
+        else:
+            section.add(key, value[0] if isinstance(value, list) and len(value) == 1 else value)
+        if key in notes:
+            section.item(key).comment(notes[key])
+    return section
 
 
 def _report(site: "Station", found: "Survey") -> None:

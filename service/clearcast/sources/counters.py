@@ -8,6 +8,7 @@ from clearcast.tables import Floats, Ints, Mask
 from clearcast.times import DAY_S, HOUR_S
 
 RESET_SHARE = 0.5  # A fall to below this share is a reset. A smaller one is rounding, or the night's own use.
+FASTER = 1.5  # No rise is believed that is faster than all the others by more than this.
 SPREAD_S = 2 * HOUR_S  # A rise is spread over a gap of up to this. Over a longer one, its shape is unknown.
 GAP_STEPS = 1.75  # Readings further apart than this many steps have a gap between them.
 
@@ -85,7 +86,7 @@ def _rises(readings: Floats, gaps_s: Ints) -> Floats:
     falls = np.flatnonzero(rises < 0)
     after, fallen = readings[falls + 1], -rises[falls]
     # What it shows after a reset has come since then, unless that is too much: then it is another meter.
-    possible = (rises / gaps_s).max(initial=0) * gaps_s[falls]
+    possible = FASTER * (rises / gaps_s).max(initial=0) * gaps_s[falls]
     reset = after < RESET_SHARE * readings[falls]
     rises[falls] = np.where(np.where(reset, after, fallen) <= possible, after * reset, np.nan)
     # A small fall is taken off the next rise, so that a flickering last digit adds no energy.

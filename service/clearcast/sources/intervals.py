@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import rank_filter, uniform_filter1d
 
-from clearcast.series.quantities import WEATHER
+from clearcast.series.quantities import POWER_UNITS, WEATHER
 from clearcast.series.samples import Samples
 from clearcast.sources.base import SourceError
 from clearcast.sources.counters import GAP_STEPS, refuse_running_total, to_rises
@@ -21,11 +21,14 @@ from clearcast.times.columns import as_moments
 LONGEST_S = 6 * HOUR_S  # Short of a day, stamps further apart than this have a gap between them.
 DAILY_S = 20 * HOUR_S  # Stamps that are usually this far apart are a day's.
 HOLD_S = 1800  # How long a value holds that is logged only when it changes.
+MISSED_POLL_S = 150  # Scripts that ask an inverter for its power each minute often miss an answer.
 NEIGHBOURS = 9  # The gaps on either side of a row that show its logger's step.
 SHORT_STEP = 0.75  # A gap under this share of the step is off it.
 FEW_ROWS = 3  # These show no step.
 ROWS_JUDGED = 2000
 ROWS_AT_ONCE = 2**17
+# A daily row belongs to the day that holds its middle. A stamp at noon stays on its own date.
+TO_MIDDLE_OF_DAY_S = {"start": DAY_S // 2 - 1, "end": -DAY_S // 2, "instant": 0}
 
 # What loggers write for a failed reading. A plant can really give the large ones, and so can a day's sun.
 NEGATIVE_SENTINELS = (-99999, -9999.9, -9999, -9900, -7999, -6999, -999.9, -999, -99.9, -99)
@@ -60,11 +63,6 @@ def times_of_day_s(time: Ints, timezone: str) -> Ints:
     """Of the last rows, by the station's clock."""
     last = time[-2 * NEIGHBOURS :]
     return last - midnights(timezone, station_days(timezone, last))
-
-
-def days_of(time: Ints, stamp: str, timezone: str) -> Ints:
-    """For daily rows, the day that holds each interval's middle. A stamp at noon stays on its own date."""
-    return station_days(timezone, time + {"start": DAY_S // 2 - 1, "end": -DAY_S // 2, "instant": 0}[stamp])
 
 
 def looks_daily(time: Ints, lit: bool, unit: str, timezone: str, step_s: int | None) -> bool:
@@ -108,7 +106,7 @@ def to_intervals(rows: Rows, meaning: Meaning, timezone: str) -> Rows:
         rows["value"] *= np.sign(meaning.scale)
         rows["span"] = to_rises(rows, meaning.daily)
     if meaning.daily:
-        rows["time"] = days_of(rows["time"], meaning.stamp, timezone)
+        rows["time"] = station_days(timezone, rows["time"] + TO_MIDDLE_OF_DAY_S[meaning.stamp])
     _sort(rows)
     start, end = _edges(rows, meaning, timezone)
     values = rows.pop("value")
@@ -160,7 +158,8 @@ def _sort(rows: Rows) -> None:
 def _edges(rows: Rows, meaning: Meaning, timezone: str) -> tuple[Ints, Ints]:
     time = rows.pop("time")
     if meaning.daily:
-        return midnights(timezone, time), midnights(timezone, time + 1)
+        edges = midnights(timezone, np.concatenate([time, time + 1]))
+        return edges[: len(time)], edges[len(time) :]
     if meaning.counter:
         if meaning.stamp == "start":  # The reading is the one at the end of the step that the stamp starts.
             time = time + (meaning.interval_s or usual_step_s(time) or meaning.step_s or 0)
@@ -214,5 +213,7 @@ def _widths(time: Ints, meaning: Meaning) -> Ints:
         on_step = (near & (gaps >= SHORT_STEP * step)).astype(float)
         stepless = (uniform_filter1d(on_step, 2 * NEIGHBOURS + 1) < 0.5) | (on_step.sum() < len(inner) / 2)
         near |= stepless & (gaps <= HOLD_S) & (len(time) > FEW_ROWS or not meaning.step_s)
+    if meaning.unit in POWER_UNITS:
+        near |= gaps <= MISSED_POLL_S
     own = {"start": before, "end": after}.get(meaning.stamp, step)
     return np.where(near, gaps, np.minimum(gaps, own))

@@ -7,13 +7,12 @@ import numpy as np
 
 from clearcast.series.samples import Samples
 from clearcast.sources.base import SourceError
-from clearcast.sources.intervals import LONGEST_S, Meaning, days_of, to_samples, usual_step_s
+from clearcast.sources.intervals import LONGEST_S, TO_MIDDLE_OF_DAY_S, Meaning, to_samples, usual_step_s
 from clearcast.sources.rows import Rows, keep
-from clearcast.sources.set_back import History, find_set_backs
-from clearcast.sources.stamps import midnights
+from clearcast.sources.set_back import History, SetBack, find_set_backs
 from clearcast.sources.units import RATES
 from clearcast.tables import Floats, Ints
-from clearcast.times import DAY_S, QUARTER_S
+from clearcast.times import DAY_S, ONE_DAY, QUARTER_S, from_unix, local_date, local_moment
 
 ROWS_GIVEN_AGAIN = 3  # The rows before the new ones may have had a wrong interval, for want of neighbours.
 LEAST_CLASHES, CLASHING_SHARE = 8, 0.3  # Beyond both, repeated stamps are no corrections.
@@ -36,6 +35,7 @@ def measured_samples(
     `rows` are in the order in which they were written, and `file_starts` says where each file's begin.
     """
     set_backs = find_set_backs(rows, file_starts, history, written_at, now)
+    first = _first_to_give(rows["time"], first_new, set_backs, history)
     if set_backs:
         true = np.ones(len(rows["time"]), bool)
         for set_back in set_backs:
@@ -44,15 +44,27 @@ def measured_samples(
         keep(rows, true)
     warnings = tuple(set_back.warning() for set_back in set_backs[-1:])
     history = history.after(set_backs)
-    if not len(rows["time"]):
+    if first is None or not len(rows["time"]):
         return None, history, warnings
     if not (rows["time"][1:] > rows["time"][:-1]).all():
         for start, stop in pairwise([*file_starts, len(rows["time"])]):
             _refuse_clashes(rows["time"][start:stop], rows["value"][start:stop])
 
-    since = _since(rows["time"], first_new, meaning, timezone)
+    since = _since(rows["time"], first, meaning, timezone)
     history = _remember(history, rows, meaning, now)
     return to_samples(rows, meaning, timezone, since), history, warnings
+
+
+def _first_to_give(time: Ints, first_new: int, set_backs: list[SetBack], history: History) -> int | None:
+    """The first stamp whose value may have changed; None if only a wrong clock has written."""
+    for set_back in set_backs:
+        if first_new in time[set_back.rows]:
+            if set_back.after != history.set_back_after:  # Its first rows may have passed for corrections.
+                return min(first_new, set_back.first)
+            return None if set_back.ongoing else int(time[set_back.rows.stop])
+    if history.withheld_from and all(one.after != history.set_back_after for one in set_backs):
+        return min(first_new, history.withheld_from)  # They were corrections after all.
+    return first_new
 
 
 def _refuse_clashes(time: Ints, values: Floats) -> None:
@@ -68,15 +80,15 @@ def _refuse_clashes(time: Ints, values: Floats) -> None:
 
 
 def _since(time: Ints, first_new: int, meaning: Meaning, timezone: str) -> float:
-    earlier = np.sort(time[time < first_new])
+    earlier = time[time < first_new]
     if not len(earlier):
         return -np.inf
     if meaning.daily:
+        day = local_date(timezone, from_unix(first_new + TO_MIDDLE_OF_DAY_S[meaning.stamp]))
         # A mean's day may turn out to have had 23 or 25 hours, and a counter's last reading to be a glitch.
-        days_again = int(meaning.unit in RATES or bool(meaning.counter))
-        return int(
-            midnights(timezone, days_of(np.array([first_new]), meaning.stamp, timezone) - days_again)[0]
-        )
+        again = meaning.unit in RATES or meaning.counter
+        return local_moment(timezone, day - ONE_DAY if again else day).timestamp()
+    earlier.sort()
     reach = max(int(earlier[-ROWS_GIVEN_AGAIN:][0]), first_new - LONGEST_S)
     return (reach - 1) // QUARTER_S * QUARTER_S
 

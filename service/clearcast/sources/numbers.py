@@ -23,6 +23,7 @@ _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # As 1,234 and 1.234 can be
 _SUFFIX = re.compile(r"(?<=\d) ?([%°A-Za-z][A-Za-z/ ·]*(\^?-?2)?)$")
 _HUNDREDS = re.compile(r"[+-]?(?!999)[1-9]\d\d")  # 999 stands for a missing value.
 
+MILLI = 0.001
 VOTING_CELLS = 100  # Enough to outvote a few misprints.
 COARSE_UNITS = ("kW/m2", "kWh/m2", "MJ/m2")  # The sun never gives a thousand of these.
 FINE_DAILY_UNITS = ("Wh/m2", "kJ/m2", "Wh")  # A day gives thousands of these...
@@ -99,7 +100,8 @@ def _number(cell: str, decimal: str, unit: str) -> float | None:
         ending = re.sub(r"\W", "", suffix.lower().replace("/", "_").replace("%", "pct"))
         return value if unit.endswith("_" + ending) else None
     # Dashboards change the prefix with the size: 987 W/m², then 1.01 kW/m².
-    own = measurand_of(unit).unit_in(suffix)
+    milli = suffix.startswith("mW")
+    own = measurand_of(unit).unit_in(suffix[milli:])
     if own is None or (own in RATES) != (unit in RATES):
         return None
-    return value * FACTORS[own] / FACTORS[unit] * (1e-9 if suffix.startswith("mW") else 1)
+    return value * FACTORS[own] / FACTORS[unit] * (MILLI if milli else 1)

@@ -1,6 +1,7 @@
 """Time stamps: their formats, and the moments that they mean."""
 
 import re
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
@@ -55,8 +56,18 @@ _CLOCK = re.compile(
     r"(?P<lead>,? |[T:_]?)(?P<H>\d\d?)(?:(?P<mark>[:. ]?)(?P<M>\d\d?)(?P<S>(?P=mark)\d\d?)?(?P<f>\.\d+)?)?"
     rf"(?P<p> ?[AaPp][Mm])?(?P<z> ?(?:{_OFFSET}|UTC|GMT))?"
 )
+_FEW_STAMPS = 1000
+_PLAIN_SHAPES = {
+    ("%Y-%m-%d", False): re.compile(r"(?:\d{4}-\d\d-\d\d\n)*"),
+    ("ISO8601", False): re.compile(r"(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?\n)*"),
+    ("ISO8601", True): re.compile(r"(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?Z\n)*"),
+}
 _HOUR_24 = re.compile(rf"(?:(?<=[ T])|(?<=^\d{{8}}))24(?=([:. ]?00?){{0,2}} ?({_OFFSET}|UTC|GMT)?$)")
 _ZONED = re.compile(rf"(\d:\d\d(\.\d+)? ?({_OFFSET})|\d ?(Z|UTC|GMT)|\d{{4}}[+-]\d{{4}})$")
+
+
+class UnclearOrder(SourceError):
+    """The dates read as well with the day first as with the month first."""
 
 
 def formats_of(text: str, order: str | None = None) -> list[str]:
@@ -83,7 +94,9 @@ def best_reading(texts: Any, formats: list[str], aware: bool) -> tuple[Ints, lis
         if len(differing := np.flatnonzero(readings[other] != readings[best[0]])):
             orders = " or ".join(f'"{order_of(formats[n])}"' for n in best)
             text = texts[differing[0]]
-            raise SourceError(f"the order of day and month in {text!r} is unclear; set date_order = {orders}")
+            raise UnclearOrder(
+                f"the order of day and month in {text!r} is unclear; set date_order = {orders}"
+            )
     return readings[best[0]], [formats[n] for n in best]
 
 
@@ -146,6 +159,8 @@ def _strict(texts: Any, form: str, aware: bool) -> Ints:
         counts = np.asarray(pd.to_numeric(texts, errors="coerce"), float)
         seconds = ((counts - zero) * step_s).round()
         return np.where((seconds > LEAST_COUNTED_S) & (seconds < LATEST), seconds, NO_TIME).astype(np.int64)
+    if (plain := _plain_iso(texts, form, aware)) is not None:
+        return plain
     try:
         times = pd.to_datetime(texts, format=form, errors="coerce", utc=aware, cache=False)
     except (ValueError, re.error) as error:
@@ -155,6 +170,16 @@ def _strict(texts: Any, form: str, aware: bool) -> Ints:
         if aware or times.tz is None:
             return _seconds(times)
     raise SourceError("some stamps have a UTC offset and some have none; write them all alike")
+
+
+def _plain_iso(texts: Any, form: str, aware: bool) -> Ints | None:
+    """NumPy reads a few stamps of the commonest forms before pandas has looked at its arguments."""
+    shape = _PLAIN_SHAPES.get((form, aware))
+    if shape and 0 < len(texts) < _FEW_STAMPS:
+        with suppress(TypeError, ValueError):
+            if shape.fullmatch(lines := "\n".join(texts) + "\n"):
+                return unix_seconds(np.array(lines.replace("Z", "").splitlines(), "datetime64[s]"))
+    return None
 
 
 def _seconds(times: pd.DatetimeIndex) -> Ints:
@@ -181,6 +206,10 @@ def is_fixed(zone: str) -> bool:
     return zone.startswith(("+", "-", "UTC", "GMT", "Etc/"))
 
 
+def is_newest_first(time: Ints) -> bool:
+    return bool(time[0] > time[-1] and (time[1:] < time[:-1]).sum() > (time[1:] > time[:-1]).sum())
+
+
 def to_utc(clock: Ints, zone: str) -> Ints:
     """The moments at which a clock in that zone, or at that offset, showed these times."""
     if zone[0] in "+-":
@@ -193,7 +222,7 @@ def to_utc(clock: Ints, zone: str) -> Ints:
     days -= span[0]
     moments: Ints = clock - offsets[days]
     if len(changing := np.flatnonzero((offsets[1:] != offsets[:-1])[days])):
-        changing = changing[:: -1 if clock[0] > clock[-1] else 1]
+        changing = changing[:: -1 if is_newest_first(clock) else 1]
         moments[changing] = _across_change(clock[changing], zone)
     return moments
 

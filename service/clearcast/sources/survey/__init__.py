@@ -8,17 +8,20 @@ from typing import Any
 
 from clearcast.config import Station
 from clearcast.config.sources import Table, TableMeter, TableSource
+from clearcast.series.quantities import ENERGY_UNITS
 from clearcast.series.samples import Samples
 from clearcast.sources import read_meter, read_source
 from clearcast.sources.base import Fetched, NotATable, SourceError
 from clearcast.sources.counters import RunningTotal
-from clearcast.sources.survey.columns import Choice, Role, Settings, choose
+from clearcast.sources.stamps import UnclearOrder
+from clearcast.sources.survey.choice import Choice, Role, choose
+from clearcast.sources.survey.columns import Settings, find_columns
 from clearcast.sources.survey.sun import likely_unit, noon_error_s
 from clearcast.sources.table.files import find, unpacked
 from clearcast.sources.table.layout import UnknownUnit, check_rows
 from clearcast.sources.table.text import read_head
 from clearcast.sources.units import OUTPUT, RATES
-from clearcast.times import HOUR_S, MINUTE_S, zone_info
+from clearcast.times import HOUR_S, MINUTE_S, ONE_DAY, zone_info
 
 # How the files of pvlib's formats begin.
 _FORMATS = {
@@ -32,6 +35,7 @@ _FORMATS = {
 }
 # To judge the clock by while the unit is not known: a rate, and for a counter an amount.
 _TRIAL_UNITS = {"source": ("kW/m2", "kWh/m2"), "meter": ("kW", "kWh")}
+_CLOCK_SETTINGS = ("stamp", "stamp_timezone", "date_order")  # A sensor shows them better than a plant does.
 JUDGED_STEP_S = 1800  # At shorter steps a stamp's meaning is lost in the scatter of noon, and hardly matters.
 # A setting must put noon better than the plainer ones before it by more than chance. A plant's noon also
 # moves with the way that it faces.
@@ -52,16 +56,32 @@ class Survey:
         return read(station.model_copy(update={self.role: kind(**self.settings | more)}), {}, now)
 
 
-def survey(given: Settings, role: Role | None, station: Station, now: float) -> Survey:
-    """Add to the `given` settings of a table. Raises SourceError if there is no such table."""
+def survey(given: Settings, role: Role | None, station: Station, now: float) -> list[Survey]:
+    """Add to the `given` settings of a table: for a sensor, a meter, or both if the file holds both.
+
+    Raises SourceError if there is no such table.
+    """
     choice = _choice(given, role, station.timezone, now)
-    found = Survey(choice.role, given | choice.settings | given, problem=choice.problem)
-    if "where" in choice.settings:
-        found.settings["where"] = choice.settings["where"]
+    found = _settle(choice, given, station, now)
+    if choice.meter_beside is None or found.problem:
+        return [found]
+    clock = {name: value for name, value in found.settings.items() if name in _CLOCK_SETTINGS}
+    meter = _settle(Choice("meter", choice.meter_beside), given | clock, station, now)
+    meter.settings = {
+        name: value for name, value in meter.settings.items() if name not in _CLOCK_SETTINGS
+    } | clock
+    meter.judged = {name: why for name, why in meter.judged.items() if name not in _CLOCK_SETTINGS}
+    return [found] if meter.problem else [found, meter]
+
+
+def _settle(choice: Choice, given: Settings, station: Station, now: float) -> Survey:
+    where = {"where": choice.settings["where"]} if "where" in choice.settings else {}
+    found = Survey(choice.role, given | choice.settings | given | where, problem=choice.problem)
     if found.problem:
         return found
     try:
         if "format" not in found.settings:
+            _judge_date_order(found, station, now)
             _judge(found, choice.named, station, now)
         found.fetched = found.attempt(station, now)
     except SourceError as error:
@@ -97,9 +117,29 @@ def _choice(given: Settings, role: Role | None, timezone: str, now: float) -> Ch
                 return (
                     Choice("source", {"format": formats[0]})
                     if formats
-                    else choose(head, content, given, role)
+                    else choose(find_columns(head, content, given), given, role)
                 )
     raise SourceError(f"{files[-1].name} is empty, or has no rows of stamps and numbers; export it again")
+
+
+def _judge_date_order(found: Survey, station: Station, now: float) -> None:
+    """Where no date shows the order: in one, rows run on from day to day, and in the others they leap."""
+    trial = {"unit": _TRIAL_UNITS[found.role][0], "counter": False}
+    try:
+        found.attempt(station, now, **trial)
+    except UnclearOrder:
+        unbroken = []
+        for order in ("dmy", "mdy", "ymd"):
+            with suppress(SourceError):
+                samples = found.attempt(station, now, date_order=order, **trial).samples
+                if samples and not samples.daily and samples.table["start"].diff().max() < ONE_DAY:
+                    days = samples.table["end"].iloc[-1] - samples.table["start"].iloc[0]
+                    unbroken += [order] if days > 2 * ONE_DAY else []
+        if len(unbroken) == 1:
+            found.settings["date_order"] = unbroken[0]
+            found.judged["date_order"] = "judged by the run of the days"
+    except SourceError:
+        pass  # It is met again, and told, when the clock is judged.
 
 
 def _judge(found: Survey, named: bool, station: Station, now: float) -> None:
@@ -146,7 +186,9 @@ def _judge_clock(found: Survey, trial: Settings, station: Station, now: float) -
         step_s = (samples.table["end"] - samples.table["start"]).median().total_seconds()
         shifts_s = {"": 0.0}
         if "default" in fetched.how["stamp"] and step_s >= JUDGED_STEP_S:
-            shifts_s = {"end": 0, "start": step_s, "instant": step_s / 2}
+            shifts_s = {"end": 0, "start": step_s}
+            if samples.unit not in ENERGY_UNITS:
+                shifts_s["instant"] = step_s / 2
         for stamp, shift_s in shifts_s.items():
             margin_s = OPTION_MARGIN_S * len(options) + ZONE_MARGIN_S[found.role] * bool(clock)
             options.append(

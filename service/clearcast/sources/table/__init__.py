@@ -55,8 +55,8 @@ def read(table: Table, site: Site, cursor: Cursor, now: float) -> Fetched:
     if isinstance(table, ForecastTable):
         parts = [scan for scan in scans.values() if scan.rows]
     else:
-        first_new = min(first_new, history.withheld_from or NEVER)
-        parts = _with_neighbours(files, states, scans, table, zone, first_new)
+        first_needed = min(first_new, history.withheld_from or NEVER)
+        parts = _with_neighbours(files, states, scans, table, zone, first_needed)
     layout = _shared_layout(parts)
     file_starts = list(accumulate((len(scan.rows["time"]) for scan in parts[:-1]), initial=0))
     rows = joined([scan.rows for scan in parts], bool(getattr(table, "counter", False)))

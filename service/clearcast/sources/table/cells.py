@@ -162,7 +162,7 @@ class BlockReader:
             clock[1:] += DAY_S * np.cumsum(np.diff(clock) < -DAY_S // 2)
         # In the hour that autumn repeats, the block before shows which pass it is.
         lead_in = [self._latest_clock] if 0 <= self._latest_clock - int(clock[0]) < HOUR_S else []
-        self._latest_clock = int(clock.max())
+        self._latest_clock = max([int(clock.max()), *lead_in])
         return to_utc(np.insert(clock, 0, lead_in) if lead_in else clock, layout.zone or self._timezone)[
             len(lead_in) :
         ]

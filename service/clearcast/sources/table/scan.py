@@ -1,7 +1,6 @@
 """Reading one file: only its end if it has merely grown, else all of it."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,14 +9,14 @@ import xxhash
 from clearcast.config.sources import ForecastTable, Table, TableSource
 from clearcast.sources.base import Cursor, NotATable
 from clearcast.sources.rows import GrowingRows, Rows, take
+from clearcast.sources.stamps import is_newest_first
 from clearcast.sources.table.cells import BlockReader
 from clearcast.sources.table.files import CHUNK_BYTES, Content, File, unpacked
 from clearcast.sources.table.layout import Layout, choose_sheet, detect
-from clearcast.sources.table.text import NOTE_LINES, split
+from clearcast.sources.table.text import blocks, split
 from clearcast.times import DAY_S, HOUR_S
 
 MAX_ROWS = 50_000_000
-MAX_LINE_BYTES = 2**22
 SHOWN_BYTES = 120
 # The next read starts this far before the newest row, so that the new rows have their neighbours.
 OVERLAP_S, OVERLAP_ROWS = 3 * HOUR_S, 24
@@ -95,7 +94,7 @@ def _scan(
         content.stream.seek(old["loose_end"])
         bookmark["ends_lines"] |= content.stream.read(1) not in b"\r\n"
     loose = b""
-    for offset, text, loose in _blocks(content, old["resume"]):
+    for offset, text, loose in blocks(content, old["resume"]):
         digest.update(memoryview(text)[max(bookmark["done"] - offset, 0) :])
         bookmark["done"] = max(bookmark["done"], offset + len(text))
         if loose.strip():
@@ -140,40 +139,9 @@ def _scan(
             raise NotATable(
                 f"most rows are unreadable, such as {scan.first_bad!r}; check the columns and separator"
             )
-    if scan.rows and _newest_first(scan.rows):
+    if scan.rows and is_newest_first(scan.rows["time"]):
         scan.rows = take(scan.rows, slice(None, None, -1))
     return scan
-
-
-def _newest_first(rows: Rows) -> bool:
-    later, earlier = rows["time"][1:], rows["time"][:-1]
-    return bool(rows["time"][0] > rows["time"][-1] and (later < earlier).sum() > (later > earlier).sum())
-
-
-def _blocks(content: Content, offset: int) -> Iterator[tuple[int, bytes, bytes]]:
-    """Blocks of whole lines with their offsets. The last comes with what follows its last line end."""
-    text = b""
-    for chunk in content.chunks(offset):
-        if len(text) > MAX_LINE_BYTES:
-            raise NotATable(
-                f"it has a line of over {MAX_LINE_BYTES >> 20} MiB, so it is no table; check path"
-            )
-        if cut := _last_row_end(text):
-            yield offset, text[:cut], b""
-        offset, text = offset + cut, text[cut:] + chunk
-    cut = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
-    yield offset, text[:cut], text[cut:]
-
-
-def _last_row_end(text: bytes) -> int:
-    """After the last line end; or if a quoted cell may still be open there, before the line that opens it."""
-    cut = end = text.rfind(b"\n") + 1 or text.rfind(b"\r") + 1
-    if b'"' in text and text.count(b'"', 0, cut) % 2:
-        for _ in range(NOTE_LINES):
-            end, line_end = text.rfind(b"\n", 0, max(end - 1, 0)) + 1, end
-            if end and text.count(b'"', end, line_end) % 2:
-                return end
-    return cut
 
 
 def _rest_needed_s(loose: bytes, content: Content, layout: Layout, ends_lines: bool, saved: bool) -> float:

@@ -4,8 +4,10 @@ import codecs
 import csv
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 from tempfile import SpooledTemporaryFile
 
 import charset_normalizer
@@ -17,6 +19,7 @@ from clearcast.sources.table.files import CHUNK_BYTES, Content
 from clearcast.tables import Ints
 
 HEAD_BYTES, HEAD_LINES = 2**17, 250
+MAX_LINE_BYTES = 2**22
 NOTE_LINES = 30  # The most lines that a quoted cell may span.
 SNIFFED_LINES, SNIFFED_BYTES = 40, 1000
 SEPARATORS = "\t;|, "  # In order of preference: beside another, a comma marks decimals.
@@ -30,6 +33,7 @@ _HOME_ENCODINGS = {
     "Asia/Shanghai": ("gb18030",),
     "Asia/Taipei": ("cp950",),
 }
+_DIGITS = re.compile(rb"\d\D*\d\D*\d")
 _LF, _CR, _QUOTE = b'\n\r"'
 
 
@@ -78,7 +82,10 @@ def read_head(content: Content, table: Table, timezone: str) -> tuple[Head, Cont
 def _encoding(start: bytes, timezone: str) -> str:
     sample = start if len(start) < HEAD_BYTES else start.rstrip(bytes(range(128, 256)))  # Whole characters.
     candidates = [*_ENCODINGS, *_HOME_ENCODINGS.get(timezone, ())]
-    match = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=np.inf).best()
+    # A table is no prose: what counts is that the bytes fit, not how well the text reads.
+    match = charset_normalizer.from_bytes(
+        sample, steps=1, chunk_size=1, threshold=np.inf, cp_isolation=candidates
+    ).best()
     if match is None:
         raise NotATable("its encoding is not known; set encoding")
     return codecs.lookup(match.encoding).name
@@ -86,9 +93,9 @@ def _encoding(start: bytes, timezone: str) -> str:
 
 def _separator(lines: list[bytes]) -> str:
     """From one row of the usual length, without its quoted text: a title or a note would mislead."""
-    whole = [line for line in lines[-SNIFFED_LINES:] if line.endswith((b"\r", b"\n"))]
-    numeric = [line for line in whole or lines if re.search(rb"\d\D*\d\D*\d", line[:SNIFFED_BYTES])]
-    rows = sorted(numeric or [max(whole or lines, key=len)], key=len)
+    whole = lines[:-1] if lines[1:] and not lines[-1].endswith((b"\r", b"\n")) else lines
+    numeric = (line for line in reversed(whole) if _DIGITS.search(line, 0, SNIFFED_BYTES))
+    rows = sorted(islice(numeric, SNIFFED_LINES), key=len) or [max(whole, key=len)]
     row = re.sub(rb'"[^"]*("|$)', b"x", rows[len(rows) // 2].strip()[:SNIFFED_BYTES])
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
@@ -96,6 +103,32 @@ def _separator(lines: list[bytes]) -> str:
         return sniffer.sniff(row.decode("latin_1"), SEPARATORS).delimiter
     except csv.Error:
         raise NotATable("it has no rows of stamps and numbers; check path and separator") from None
+
+
+def blocks(content: Content, offset: int) -> Iterator[tuple[int, bytes, bytes]]:
+    """Blocks of whole lines with their offsets. The last comes with what follows its last line end."""
+    text = b""
+    for chunk in content.chunks(offset):
+        if len(text) > MAX_LINE_BYTES:
+            raise NotATable(
+                f"it has a line of over {MAX_LINE_BYTES >> 20} MiB, so it is no table; check path"
+            )
+        if cut := _last_row_end(text):
+            yield offset, text[:cut], b""
+        offset, text = offset + cut, text[cut:] + chunk
+    cut = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+    yield offset, text[:cut], text[cut:]
+
+
+def _last_row_end(text: bytes) -> int:
+    """After the last line end; or if a quoted cell may still be open there, before the line that opens it."""
+    cut = end = text.rfind(b"\n") + 1 or text.rfind(b"\r") + 1
+    if b'"' in text and text.count(b'"', 0, cut) % 2:
+        for _ in range(NOTE_LINES):
+            end, line_end = text.rfind(b"\n", 0, max(end - 1, 0)) + 1, end
+            if end and text.count(b'"', end, line_end) % 2:
+                return end
+    return cut
 
 
 def one_row_a_line(text: bytes, separator: str) -> tuple[bytes, Ints]:

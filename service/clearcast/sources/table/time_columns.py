@@ -49,7 +49,7 @@ def named_time(names: list[str]) -> list[int]:
 def stamped_columns(head: Head, taken: set[int]) -> list[int]:
     """Where no name tells: the one column that holds stamps, and a time of day that follows it."""
     found: Counter[tuple[int, ...]] = Counter()
-    for cells in head.rows[-SAMPLE_ROWS:]:
+    for cells in list(filter(any, head.rows))[-SAMPLE_ROWS:]:
         forms = {n: formats_of(cell) for n, cell in enumerate(cells) if n not in taken}
         # A plain number could be a serial date, or a count of seconds, by chance.
         dated = [
@@ -61,7 +61,7 @@ def stamped_columns(head: Head, taken: set[int]) -> list[int]:
             n = dated[0]
             timed = is_date(forms[n][0]) and CLOCK.fullmatch("".join(cells[n + 1 : n + 2]))
             found[(n, n + 1) if timed else (n,)] += 1
-        elif cells and CLOCK.fullmatch(cells[0]):
+        elif CLOCK.fullmatch(cells[0]):
             found[(0,)] += 1
     return list(found.most_common(1)[0][0]) if found else []
 
