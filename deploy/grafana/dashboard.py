@@ -19,6 +19,7 @@ SCORE = 'slot="$slot",days_ahead="$days_ahead",classes="$classes",window="$windo
 POWER_SCORE = 'slot="$slot",days_ahead="$days_ahead",window="$window"'
 STATION = 'station="$station"'
 PLANT = 'station="$plant"'  # Or a portfolio.
+SCORED = '__name__=~"clearcast_(power_)?scored_days",station=~"$station|$plant"'
 JOULES_PER_WH = 3600
 FIRING = 'ALERTS{alertname=~"Clearcast.+",alertstate="firing"}'
 LABELS = {2: ("cloudy", "clear"), 3: ("cloudy", "mixed", "clear")}
@@ -307,8 +308,8 @@ def render() -> str:
             dashboard.DatasourceVariable("datasource").label("Prometheus").type("prometheus"),
             choice("station", "clearcast_polar_night"),
             choice("plant", "clearcast_capacity_watts", "station"),
-            choice("slot", f"clearcast_scored_days{{{STATION}}}"),
-            choice("days_ahead", f'clearcast_scored_days{{{STATION},slot="$slot"}}'),
+            choice("slot", f"{{{SCORED}}}"),
+            choice("days_ahead", f'{{{SCORED},slot="$slot"}}'),
             one_of("classes", ["2", "3"], "2"),
             one_of("window", ["30d", "90d", "365d"], "90d"),
         ]

@@ -158,20 +158,17 @@ tests:
           - { labels: '{station="old"}', value: 1 }
           - { labels: '{station="unguided"}', value: 1 }
 
-  - name: ClearcastClockError either way, but not in polar night
+  - name: ClearcastClockError, but not for a roof that faces west or in polar night
     interval: 5m
     input_series:
-      - { series: 'clearcast_clock_error_seconds{station="late"}', values: "3600x12" }
-      - { series: 'clearcast_clock_error_seconds{station="early"}', values: "-1800x12" }
-      - { series: 'clearcast_clock_error_seconds{station="right"}', values: "300x12" }
-      - { series: 'clearcast_clock_error_seconds{station="polar"}', values: "3600x12" }
+      - { series: 'clearcast_finding{station="late", reason="check_stamp_timezone", degrades="true"}', values: "1x12" }
+      - { series: 'clearcast_clock_error_seconds{station="facing-west"}', values: "3600x12" }
+      - { series: 'clearcast_finding{station="polar", reason="check_stamp_timezone", degrades="true"}', values: "1x12" }
       - { series: 'clearcast_polar_night{station="polar"}', values: "1x12" }
     promql_expr_test:
       - expr: count by (station) (ALERTS{alertname="ClearcastClockError", alertstate="firing"})
         eval_time: 1h
-        exp_samples:
-          - { labels: '{station="early"}', value: 1 }
-          - { labels: '{station="late"}', value: 1 }
+        exp_samples: [{ labels: '{station="late"}', value: 1 }]
 
   - name: ClearcastDataStale by each logger's own interval, but not for guidance or a benchmark
     interval: 5m
@@ -250,19 +247,6 @@ tests:
         exp_samples:
           - { labels: '{station="weak"}', value: 1 }
 
-  - name: ClearcastClockError once for a finding and its figure, but not for a wrong longitude
-    interval: 5m
-    input_series:
-      - { series: 'clearcast_clock_error_seconds{station="late"}', values: "3600x12" }
-      - { series: 'clearcast_finding{station="late", reason="check_stamp_timezone", degrades="true"}', values: "1x12" }
-      - { series: 'clearcast_clock_error_seconds{station="mirrored"}', values: "2400x12" }
-      - { series: 'clearcast_finding{station="mirrored", reason="check_longitude", degrades="true"}', values: "1x12" }
-    promql_expr_test:
-      - expr: count by (station) (ALERTS{alertname="ClearcastClockError", alertstate="firing"})
-        eval_time: 1h
-        exp_samples:
-          - { labels: '{station="late"}', value: 1 }
-
   - name: ClearcastRetrainingOverdue, but not within the week
     interval: 5m
     input_series:
@@ -296,11 +280,15 @@ tests:
   - name: ClearcastSensorDrift through gaps in the gain, until it recovers; not in polar night or for a removed station
     interval: 5m
     input_series:
+      - { series: 'clearcast_finding{station="drifting", reason="sensor_drift", degrades="false"}', values: "1 stale" }
+      - { series: 'clearcast_finding{station="cleaned", reason="sensor_drift", degrades="false"}', values: "1x24 stale" }
+      - { series: 'clearcast_finding{station="polar", reason="sensor_drift", degrades="false"}', values: "1" }
+      - { series: 'clearcast_finding{station="removed", reason="sensor_drift", degrades="false"}', values: "1" }
       - { series: 'clearcast_sensor_gain_ratio{station="drifting"}', values: "0.91 stale _x600" }
       - { series: 'clearcast_polar_night{station="drifting"}', values: "0x600" }
       - { series: 'clearcast_sensor_gain_ratio{station="cleaned"}', values: "0.85x24 1 stale" }
       - { series: 'clearcast_polar_night{station="cleaned"}', values: "0x600" }
-      - { series: 'clearcast_sensor_gain_ratio{station="sound"}', values: "0.93x600" }
+      - { series: 'clearcast_sensor_gain_ratio{station="sound"}', values: "0.9x600" }
       - { series: 'clearcast_polar_night{station="sound"}', values: "0x600" }
       - { series: 'clearcast_sensor_gain_ratio{station="polar"}', values: "0.85" }
       - { series: 'clearcast_polar_night{station="polar"}', values: "1x600" }

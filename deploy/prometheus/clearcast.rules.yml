@@ -1,4 +1,4 @@
-# The status page and `clearcast status` use the same limits.
+# The status pages and `clearcast status` use the same limits, and the same findings of the jobs.
 groups:
   - name: clearcast-service
     rules:
@@ -150,19 +150,14 @@ groups:
           summary: "{{ $labels.station }}: the plant yields far less than the weather allowed"
           runbook: docs/runbook.md#clearcastlowyield
 
-      # A wrong longitude moves noon too, and has the alert for settings.
       - alert: ClearcastClockError
         expr: |
-          (
-            abs(clearcast_clock_error_seconds) > 20 * 60
-            unless on (job, instance, station) clearcast_finding{reason="check_longitude"}
-            or max without (reason, degrades) (clearcast_finding{reason="check_stamp_timezone"})
-          )
+          clearcast_finding{reason="check_stamp_timezone"} == 1
           unless on (job, instance, station) clearcast_polar_night == 1
         for: 1h
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.station }}: the readings' noon is over 20 minutes from solar noon"
+          summary: "{{ $labels.station }}: the readings' time stamps do not fit the sun"
           runbook: docs/runbook.md#clearcastclockerror
 
       - alert: ClearcastRetrainingOverdue
@@ -192,13 +187,17 @@ groups:
   - name: clearcast-drift
     interval: 4m # Its range is long. From 5m on, ALERTS would have gaps.
     rules:
-      # The gain is absent while there are too few clear days to tell, so the last known one counts.
+      # With too few clear days there is neither a gain nor a finding, so the last known fall counts.
       - alert: ClearcastSensorDrift
         expr: |
-          last_over_time(clearcast_sensor_gain_ratio[14d]) < 0.92
+          last_over_time(clearcast_finding{reason="sensor_drift"}[14d])
+          and on (job, instance, station) (
+            clearcast_finding{reason="sensor_drift"}
+            or (last_over_time(clearcast_sensor_gain_ratio[14d]) < 0.92 unless clearcast_sensor_gain_ratio)
+          )
           and on (job, instance, station) clearcast_polar_night == 0
         for: 1h
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.station }}: clear days read over 8% lower than before"
+          summary: "{{ $labels.station }}: clear days no longer read as they used to"
           runbook: docs/runbook.md#clearcastsensordrift

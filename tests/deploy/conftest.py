@@ -7,7 +7,9 @@ import yaml
 
 from tests.faults import rig
 from tests.support import ROOT, program
-from tests.web import fleet
+from tests.web import fleet, plants
+
+TARGETS = 2
 
 
 class Prometheus:
@@ -25,14 +27,15 @@ class Prometheus:
     def settle(self):
         """Fixes the time of queries at a good scrape: on a busy machine, a later one may time out."""
         self.at = None
-        if scraped := self.query("timestamp(up) and up == 1 and sum_over_time(up[1m]) >= 3"):
-            self.at = float(scraped[0]["value"][1]) + 0.01
+        scraped = self.query("timestamp(up) and up == 1 and sum_over_time(up[1m]) >= 3")
+        if len(scraped) == TARGETS:
+            self.at = max(float(series["value"][1]) for series in scraped) + 0.01
         return self.at and self.query("ALERTS")
 
 
 @pytest.fixture(scope="session")
 def prometheus(tmp_path_factory):
-    """The real one, with the shipped files but in a hurry, scraping a real daemon that wants a token."""
+    """The real one, with the shipped files but in a hurry. Of its two targets, the daemon wants a token."""
     binary, folder = program("prometheus"), tmp_path_factory.mktemp("prometheus")
     install = fleet.copy(fleet.built(tmp_path_factory.getbasetemp()), folder)
     (folder / "token").write_text("a token")
@@ -58,8 +61,14 @@ def prometheus(tmp_path_factory):
         "--web.listen-address=127.0.0.1:0",
     ]
 
-    with rig.running(install, fleet.NOW) as daemon, log.open("w") as output:
-        job["static_configs"] = [{"targets": [daemon.notices.url().split("/")[2]]}]
+    with (
+        rig.running(install, fleet.NOW) as daemon,
+        fleet.server(plants.built(tmp_path_factory.getbasetemp()), plants.NOW) as producer,
+        log.open("w") as output,
+    ):
+        job["static_configs"] = [
+            {"targets": [url.split("/")[2] for url in (daemon.notices.url(), producer.url)]}
+        ]
         (folder / "prometheus.yml").write_text(yaml.dump(settings))
         with subprocess.Popen(command, cwd=folder, stderr=output) as process:
             try:

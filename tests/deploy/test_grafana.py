@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.support import ROOT
-from tests.web import fleet
+from tests.web import fleet, plants
 
 FOLDER = ROOT / "deploy/grafana"
 BOARD = json.loads((FOLDER / "clearcast.json").read_text())
@@ -17,7 +17,7 @@ PANELS = {panel["title"]: panel for panel in BOARD["panels"] if panel["type"] !=
 
 @pytest.fixture(scope="session")
 def choices(prometheus):
-    """What each selector offers and has chosen, as Grafana would fill them for the station rome."""
+    """What each selector offers and has chosen, as Grafana would fill them for rome and field."""
     offered, chosen = {}, {}
     for variable in BOARD["templating"]["list"]:
         name = variable["name"]
@@ -25,7 +25,7 @@ def choices(prometheus):
             series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
             match = {"match[]": Template(series).substitute(chosen)}
             offered[name] = prometheus.ask(f"label/{label}/values", **match)
-            chosen[name] = "rome" if name == "station" else offered[name][0]
+            chosen[name] = {"station": "rome", "plant": "field"}.get(name, offered[name][0])
         elif variable["type"] == "custom":
             offered[name], chosen[name] = variable["query"].split(","), variable["current"]["value"]
     return offered, chosen
@@ -53,8 +53,9 @@ def test_every_query_returns_data_with_the_labels_of_its_legend(prometheus, choi
         assert all(legend <= series["metric"].keys() for series in found)
 
 
-def test_the_selector_offers_every_station(choices):
-    assert set(choices[0]["station"]) == set(fleet.ALERTS)
+def test_the_selectors_offer_every_station_plant_and_portfolio(choices):
+    assert set(choices[0]["plant"]) == {"rome", *plants.ALERTS}
+    assert set(choices[0]["station"]) == {*fleet.ALERTS, *plants.KWP}
 
 
 @pytest.mark.parametrize("name", ["classes", "window"])
@@ -65,12 +66,18 @@ def test_every_fixed_choice_finds_scores(prometheus, choices, name):
 
 
 def test_the_fleets_rate_is_the_pooled_one(prometheus, choices, tmp_path_factory):
-    sql = "SELECT 1.0 * sum(published) / sum(days) AS rate FROM scores WHERE classes = 2 AND window_days = 90"
-    (row,) = fleet.built(tmp_path_factory.getbasetemp()).query(sql)
+    sql = "SELECT published, days FROM scores WHERE classes = 2 AND window_days = 90"
+    rows = [row for made in (fleet, plants) for row in made.built(tmp_path_factory.getbasetemp()).query(sql)]
+    rate = sum(row["published"] for row in rows) / sum(row["days"] for row in rows)
     (series,) = results(
         prometheus, PANELS["Confusion rate of all stations, $window"]["targets"][0], choices[1]
     )
-    assert float(series["value"][1]) == pytest.approx(row["rate"], abs=1e-4)
+    assert float(series["value"][1]) == pytest.approx(rate, abs=1e-4)
+
+
+def test_the_table_of_portfolios_has_no_plant_in_it(prometheus, choices):
+    found = (results(prometheus, target, choices[1]) for target in PANELS["Portfolios"]["targets"])
+    assert {series["metric"]["station"] for column in found for series in column} == {"south"}
 
 
 def test_the_panels_fill_the_grid_without_overlap():

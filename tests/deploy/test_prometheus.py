@@ -6,10 +6,11 @@ import pytest
 import yaml
 
 from clearcast.config.schema import Service
-from clearcast.sky.quality import CLOCK_LIMIT_MIN, GAIN_LIMIT
+from clearcast.health import limits, verdicts
+from clearcast.quality.report import GAIN_LIMIT
 from tests.faults.rig import until
 from tests.support import ROOT, program
-from tests.web import fleet
+from tests.web import fleet, plants
 
 FOLDER = ROOT / "deploy/prometheus"
 
@@ -45,9 +46,24 @@ def test_the_target_is_the_daemons_default_address():
     assert read("prometheus.yml")["scrape_configs"][0]["static_configs"] == [{"targets": [Service().listen]}]
 
 
-def test_the_limits_are_those_of_the_quality_checks():
-    assert f"< {GAIN_LIMIT}\n" in RULES["ClearcastSensorDrift"]["expr"]
-    assert f"> {CLOCK_LIMIT_MIN} * 60\n" in RULES["ClearcastClockError"]["expr"]
+@pytest.mark.parametrize(
+    ("alert", "limit"),
+    [
+        ("ForecastOverdue", limits.OVERDUE_S),
+        ("SlotMissed", limits.MISS_TOLD_S),
+        ("DeliveryFailing", limits.UNDELIVERED_S),
+        ("BackupOld", limits.BACKUP_AGE_S),
+        ("DataStale", limits.STALE_S),
+        ("DaysFlagged", limits.UNCLASSIFIED_DAYS * 86400),
+        ("GuidanceMissing", limits.STALE_S),
+        ("RetrainingOverdue", limits.MODEL_AGE_S),
+        ("WorseThanPersistence", verdicts.SIGN_TEST_Z),
+        ("SensorDrift", GAIN_LIMIT),
+    ],
+)
+def test_a_rules_limit_is_that_of_the_code(alert, limit):
+    first_limit = re.search(r"[<>]=? ([\d.]+)(?: \* (\d+))?", RULES[f"Clearcast{alert}"]["expr"])
+    assert float(first_limit[1]) * int(first_limit[2] or 1) == limit
 
 
 def test_every_metric_in_a_rule_is_scraped(prometheus):
@@ -61,7 +77,11 @@ def test_the_alerts_that_fire_are_the_troubles_on_the_status_page(prometheus):
         labels = (alert["labels"] for alert in prometheus.ask("alerts")["alerts"])
         return {(each.get("station"), each["alertname"]) for each in labels}
 
-    expected = {(name, f"Clearcast{alert}") for name, alerts in fleet.ALERTS.items() for alert in alerts}
+    expected = {
+        (name, f"Clearcast{alert}")
+        for name, alerts in (fleet.ALERTS | plants.ALERTS).items()
+        for alert in alerts
+    }
     with suppress(AssertionError):  # The comparison says more than a time-out.
         until(lambda: firing() == expected, 10)
     assert firing() == expected

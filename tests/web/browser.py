@@ -9,6 +9,12 @@ import requests
 
 from tests.support import program
 
+PHONE, DESKTOP = 360, 1000
+# Elements that stick out of the window, or out of their card. A table that scrolls may.
+SPILLS = """[...document.querySelectorAll('main *:not(svg *, .scroll *)')].filter(e =>
+    e.getBoundingClientRect().right >
+    (e.parentElement.closest('.card')?.getBoundingClientRect().right ?? innerWidth)
+).map(e => e.outerHTML)"""
 HEIGHT = 740  # What a phone shows at once.
 ENTER = "\ue007"
 FLAGS = [
@@ -60,6 +66,9 @@ class Browser:
 
     def on_first_screen(self, selector):
         return self.value(f"document.querySelector(`{selector}`).getBoundingClientRect().bottom") < HEIGHT
+
+    def spills(self):
+        return self.value(SPILLS)
 
     def complaints(self):
         """Since the last call: requests that failed, and what the content security policy stopped."""

@@ -1,7 +1,7 @@
 import pytest
 
 from tests import kit
-from tests.web import fleet
+from tests.web import fleet, plants
 from tests.web.browser import chromium
 
 
@@ -21,6 +21,20 @@ def site(tmp_path_factory):
 @pytest.fixture
 def own_site(tmp_path_factory, tmp_path):
     with fleet.server(fleet.copy(fleet.built(tmp_path_factory.getbasetemp()), tmp_path)) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def plant_site(tmp_path_factory):
+    with fleet.server(plants.built(tmp_path_factory.getbasetemp()), plants.NOW) as server:
+        yield server
+
+
+@pytest.fixture
+def own_plant_site(tmp_path_factory, tmp_path):
+    with fleet.server(
+        fleet.copy(plants.built(tmp_path_factory.getbasetemp()), tmp_path), plants.NOW
+    ) as server:
         yield server
 
 

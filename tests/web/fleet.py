@@ -27,16 +27,24 @@ ALERTS = {
     "stopped": {"DataStale"},
     "drifting": {"SensorDrift"},
     "late-clock": {"ClockError"},
-    "mirrored": {"ClockError"},
+    "mirrored": {"SettingsContradicted"},
     "snowed-in": {"DaysFlagged"},
     "decayed": {"WorseThanPersistence"},
     LONG_NAME: {"FeedFailing", "DataStale", "GuidanceMissing"},
 }
 
 
+@cache
+def _hours():
+    return kit.subdaily("2025-06-01", "2025-12-21")
+
+
+def _until(now, readings):
+    return readings[readings.time_utc_end <= kit.stamps([now])[0]]
+
+
 def _write_tables(install):
-    hours = kit.subdaily("2025-06-01", "2025-12-22")
-    install.write(hours)
+    hours = _hours()
     ends = hours.time_utc_end.str[:-1].to_numpy("datetime64[s]").astype("int64")
     install.write(kit.daily("2025-09-01", "2025-11-10", site=SVALBARD), "polar")
     install.write(kit.daily("2025-06-01", "2025-12-17"), "stopped")
@@ -44,16 +52,17 @@ def _write_tables(install):
     gain = np.append(np.ones(len(years) - 90), np.linspace(1, 0.85, 90))
     install.write(years.assign(ghi_wh_m2=years.ghi_wh_m2 * gain), "drifting")
     install.write(hours.assign(time_utc_end=kit.stamps(ends + 3600))[-900:], "late-clock")
-    install.write(kit.subdaily("2025-11-15", "2025-12-22", site=_near_greenwich(5)), "mirrored")
+    install.write(kit.subdaily("2025-11-15", "2025-12-21", site=_near_greenwich(5)), "mirrored")
     install.write(kit.daily("2025-11-21", "2025-12-20", index=[0.9] * 26 + [0.02] * 4), "snowed-in")
-    install.write(kit.daily("2025-11-21", "2025-12-20", index=1.0), "decayed")
 
 
 def _evening(install, days_back):
-    """The guidance for the next day comes in, and the slot passes."""
+    """The day's readings and the next day's guidance come in, and the slot passes."""
     now, day = NOW - 3600 - days_back * 86400, f"2025-12-{22 - days_back:02}"
     guidance = kit.subdaily(day, day, seed=days_back).assign(available_utc=kit.stamps([now - 3600])[0])
     install.write(guidance, "guidance")
+    install.write(_until(now, _hours()))
+    install.write(kit.daily("2025-11-21", f"2025-12-{20 - days_back:02}", index=1.0), "decayed")
     install.once(now)
 
 

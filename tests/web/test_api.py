@@ -70,6 +70,7 @@ def test_too_many_forecasts_are_refused_not_cut(site, monkeypatch):
 def test_a_flagged_day_has_no_index_in_the_history(site):
     good, flagged = site.json("stations/snowed-in/history?from=2025-12-16&to=2025-12-17")["days"]
     assert (good["index"], good["class_3"], good["flag"]) == (pytest.approx(0.9, abs=1e-3), 3, None)
+    assert "energy_kwh" not in good
     assert (flagged["index"], flagged["class_3"], flagged["flag"]) == (None, None, "covered")
 
 
@@ -134,11 +135,20 @@ def test_a_wrong_request_is_told_why_in_json(site, path, status, words):
     assert reply.status_code == status and words in reply.json()["error"]
 
 
-def test_the_manual_names_every_address_and_field(site):
+def keys_within(value):
+    return set(re.findall(r'"(\w+)":', json.dumps(value)))
+
+
+def test_the_manual_names_every_address_and_field(plant_site):
     manual = (ROOT / "docs/api.md").read_text()
     paths = re.findall(r"^\| `/api/v1/(\S+)`", manual, re.M)
-    assert len(paths) == 8
-    issued = set(re.findall(r'"(\w+)":', json.dumps(site.install.forecast())))  # The schema describes these.
+    assert len(paths) == 17
+    # The schemas describe the fields of forecasts, and integrations.md those of the power series.
+    issued = keys_within([plant_site.install.forecast(name=name) for name in ("field", "south")])
     for path in paths:
-        fields = set(re.findall(r'"(\w+)":', json.dumps(site.json(path.replace("ID", "rome")))))
-        assert {name for name in fields - issued if not re.search(f'[`"]{name}[`"]', manual)} == set()
+        real = path.replace("stations/ID", "stations/field").replace("ID", "south")
+        reply = plant_site.get("api/v1/" + real.replace("DATE-SLOT-dN", "2025-06-21-evening-d1"))
+        assert reply.ok, path
+        if not path.endswith((".csv", "/power")):
+            fields = keys_within(reply.json()) - issued
+            assert {name for name in fields if not re.search(f'[`"]{name}[`"]', manual)} == set()

@@ -11,12 +11,12 @@ from tests.support import ROOT, program
 from tests.web import fleet
 
 
-def test_promtool_objects_only_to_the_word_days_in_scored_days(site):
-    # It takes the count for a duration. The name is public, and stays.
+def test_promtool_objects_only_to_the_word_days_in_counts_of_days(plant_site):
     command = [program("promtool"), "check", "metrics"]
-    result = subprocess.run(command, input=site.get("metrics").text, capture_output=True, text=True)
-    assert (
-        result.stdout + result.stderr == 'clearcast_scored_days use base unit "seconds" instead of "days"\n'
+    result = subprocess.run(command, input=plant_site.get("metrics").text, capture_output=True, text=True)
+    remarks = (result.stdout + result.stderr).splitlines()
+    assert remarks and all(
+        line.endswith('scored_days use base unit "seconds" instead of "days"') for line in remarks
     )
 
 
@@ -31,8 +31,8 @@ def test_a_station_has_no_more_series_than_the_manual_says(site):
     assert sum(sample.labels.get("station") == "rome" for sample in site.samples()) == 34 + 48 - 1
 
 
-def test_no_series_comes_twice(site):
-    keys = [(sample.name, *sorted(sample.labels.items())) for sample in site.samples()]
+def test_no_series_comes_twice(plant_site):
+    keys = [(sample.name, *sorted(sample.labels.items())) for sample in plant_site.samples()]
     assert len(keys) == len(set(keys))
 
 
@@ -50,6 +50,50 @@ def test_every_model_has_a_rate_for_each_window_and_number_of_classes(site):
     rates = [s.labels for s in site.samples() if s.name == "clearcast_confusion_rate"]
     found = {(s["model"], s["classes"], s["window"]) for s in rates if s["station"] == "rome"}
     assert found == set(product(MODELS, "23", ("30d", "90d", "365d")))
+
+
+def test_guidance_is_scored_on_its_own_days_with_the_published_forecast_beside_it(own_site):
+    install = own_site.install
+    fleet.change(
+        install, "UPDATE forecasts SET guidance_2 = NULL, guidance_3 = NULL WHERE date < '2025-12-17'"
+    )
+    install.once(fleet.NOW + 3 * 3600)
+    outcomes = install.query(
+        "SELECT * FROM outcomes WHERE station = 'rome' AND date BETWEEN '2025-12-17' AND '2025-12-21'"
+    )
+    guidance, published = (
+        sum(row[f"{model}_2"] != row["observed_2"] for row in outcomes) / 5
+        for model in ("guidance", "published")
+    )
+    labels = {"station": "rome", "classes": "2", "window": "30d"}
+    assert (own_site.values("scored_days", **labels), own_site.values("guided_scored_days", **labels)) == (
+        [13],
+        [5],
+    )
+    assert own_site.values("confusion_rate", model="guidance", **labels) == [pytest.approx(guidance)]
+    assert own_site.values("guided_confusion_rate", **labels) == [pytest.approx(published)]
+
+
+def test_the_brier_score_is_that_of_the_published_files(site):
+    days, dates = site.install.days(), [f"2025-12-{day:02}" for day in range(9, 21)]
+    clear = {
+        date: site.install.forecast(f"{date}-evening-d1")["two_class"]["probabilities"][1] for date in dates
+    }
+    brier = sum(2 * (clear[date] - (days[date]["class_2"] == 2)) ** 2 for date in dates) / len(dates)
+    labels = {"station": "rome", "classes": "2", "window": "30d", "model": "published"}
+    assert site.values("brier_score", **labels) == [pytest.approx(brier, abs=2e-3)]
+
+
+def test_a_metric_that_is_written_in_portions_is_the_same(site, own_site, monkeypatch):
+    whole = site.get("metrics").text.partition("# HELP process_")[0]
+    monkeypatch.setattr("clearcast.web.metrics.exposition._SAMPLES_AT_ONCE", 3)
+    assert own_site.get("metrics").text.partition("# HELP process_")[0] == whole
+
+
+def test_a_changed_score_shows_in_the_next_scrape(own_site):
+    assert set(own_site.values("scored_days", station="rome")) == {12}
+    fleet.change(own_site.install, "UPDATE scores SET days = 20")
+    assert set(own_site.values("scored_days", station="rome")) == {20}
 
 
 def test_a_station_without_guidance_has_no_rate_for_it(site):

@@ -7,14 +7,9 @@ import pytest
 from tests import kit
 from tests.faults.rig import until
 from tests.web import fleet
+from tests.web.browser import DESKTOP, PHONE
 
-PHONE, DESKTOP = 360, 1000
 PAGES = ["", "stations/rome?classes=3", "stations/polar", f"stations/{fleet.LONG_NAME}"]
-# Elements that stick out of the window, or out of their card. A table that scrolls may.
-SPILLS = """[...document.querySelectorAll('main *:not(svg *, .scroll *)')].filter(e =>
-    e.getBoundingClientRect().right >
-    (e.parentElement.closest('.card')?.getBoundingClientRect().right ?? innerWidth)
-).map(e => e.outerHTML)"""
 
 
 @pytest.fixture
@@ -32,7 +27,7 @@ def listed(site, query):
 def test_a_page_loads_cleanly_and_fits_the_screen(site, browser, path, width):
     browser.open(site.url + path, width)
     assert browser.value("document.styleSheets[0].cssRules.length") > 0
-    assert (browser.complaints(), browser.value(SPILLS)) == ([], [])
+    assert (browser.complaints(), browser.spills()) == ([], [])
 
 
 def test_a_page_asks_no_other_server_for_anything(site, browser):

@@ -1,11 +1,15 @@
 """The addresses of issued forecasts, which are the same for stations and portfolios."""
 
 from datetime import timedelta
+from typing import Literal
 
-from flask import Blueprint, Response, abort
+from flask import Blueprint, Response, abort, jsonify
 from pydantic import Field
 
+from clearcast.config import Portfolio
 from clearcast.outputs import files
+from clearcast.outputs.current_power import current_power
+from clearcast.outputs.power_series import DEFAULT_HOURS, FORMATS, LONGEST_HOURS
 from clearcast.store import forecasts, issued
 from clearcast.times import from_unix, local_date
 from clearcast.web.api.replies import MOST_MESSAGES, OWNER_PATH, DatesQuery, listing
@@ -17,6 +21,11 @@ USUAL_SPAN = timedelta(days=7)
 class _ForecastsQuery(DatesQuery):
     slot: str | None = None
     days_ahead: int | None = Field(None, ge=0, le=7)
+
+
+class _PowerQuery(Query):
+    hours: float = Field(DEFAULT_HOURS, gt=0, le=LONGEST_HOURS)
+    format: Literal["json", "evcc", "emhass"] = "json"
 
 
 def blueprint(backend: Backend) -> Blueprint:
@@ -60,5 +69,17 @@ def blueprint(backend: Backend) -> Blueprint:
             abort(404, f"{name} has no forecast {file_name!r}; write DATE-SLOT-dN.csv.")
         saved_as = {"Content-Disposition": f'attachment; filename="{name}-{file_name}.csv"'}
         return Response(files.render(text)[f"{file_name}.csv"], headers=saved_as, mimetype="text/csv")
+
+    @routes.get(f"{OWNER_PATH}/power")
+    def power(section: str, name: str) -> Response:
+        query, config = parameters(_PowerQuery), backend.config()
+        owner = config.portfolio_by_id.get(name) or backend.owner(section, name)
+        if not (isinstance(owner, Portfolio) or owner.has_power):
+            abort(404, f"{name} has no power; give it a `meter` or `plant`.")
+        with backend.snapshot() as db:
+            series = current_power(db, config, [owner], from_unix(int(backend.now())), query.hours)[name]
+        if query.format != "json":
+            return jsonify(FORMATS[query.format](series))
+        return jsonify({"portfolio" if isinstance(owner, Portfolio) else "station": name} | series.as_json())
 
     return routes
