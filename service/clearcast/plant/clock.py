@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.ndimage import median_filter
 
 from clearcast.config import Site
+from clearcast.plant.history import clock_offsets_min
 from clearcast.plant.model import ClockChange, PlantModel
 from clearcast.plant.samples import NEVER_S, MeterSamples
 from clearcast.solar.geometry import ephemeris
@@ -20,16 +21,14 @@ from clearcast.times import DAY_S, HOUR_S, MINUTE_S
 from clearcast.times.columns import day_numbers, day_starts, unix_seconds
 
 HOUR_MIN = HOUR_S // MINUTE_S
-AWAKE_SHARE = 0.005  # Of the day's peak: above an idle meter's noise, and reached within minutes of sunrise.
+AWAKE_SHARE = 0.003  # Of the day's peak: above an idle meter's noise, and reached within minutes of sunrise.
 EDGE_SHARE = 0.5  # A day whose first or last power is above this share of its peak was cut short.
 # How long after sunrise a plant wakes, and before sunset it sleeps, on a day that tells the time.
-LEAST_INSET_MIN, MOST_INSET_MIN = -40, 70
-PROVING_INSET_MIN = (
-    35  # With less, a day that is off has power while the sun is down, which no weather gives.
-)
+LEAST_INSET_MIN, MOST_INSET_MIN = -40, 50
+TWILIGHT_MIN = 25  # No weather gives power for longer while the sun is down.
 SHIFT_MIN = 45  # Hills and a steep east or west roof move the middle by up to half an hour.
 LARGEST_OFFSET_MIN = 120  # More is no clock, but a wrong zone or longitude.
-VOTING_DAYS = 3  # The last days that told the time; two that agree set the clock.
+VOTING_DAYS = 5  # The last days that told the time; three that agree set the clock.
 CLOCK_DAYS = 14  # How old they may be.
 SMOOTHING_DAYS = 9  # In learning, a change must last for more than half as many days that tell the time.
 
@@ -37,7 +36,7 @@ SMOOTHING_DAYS = 9  # In learning, a change must last for more than half as many
 def daylight_edges(sites: Mapping[str, Site], samples: MeterSamples) -> pd.DataFrame:
     """For each of `samples.days`: `offset_min`, `inset_min` and `asleep_at_s`. NaN if it does not tell."""
     days, power_kw = samples.days, np.nan_to_num(samples.power_kw) * ~samples.daily
-    peak_kw = np.maximum.reduceat(power_kw, np.flatnonzero(np.diff(samples.day, prepend=-1)))
+    peak_kw = samples._replace(power_kw=power_kw).peaks_kw()
     awake = np.flatnonzero(power_kw > AWAKE_SHARE * peak_kw.clip(min=0)[samples.day])
     first = awake[np.diff(samples.day[awake], prepend=-1) != 0]
     last = awake[np.diff(samples.day[awake], append=-1) != 0]
@@ -76,15 +75,14 @@ def _solar_day(sites: Mapping[str, Site], days: pd.DataFrame) -> tuple[Floats, F
 
 def _whole_hours(offset_min: Floats) -> Ints:
     """In minutes; 0 for what is too small or too large to be a clock's offset."""
-    rounded = np.rint(offset_min / HOUR_MIN) * HOUR_MIN
-    shifted = (np.abs(offset_min) > SHIFT_MIN) & (np.abs(rounded) <= LARGEST_OFFSET_MIN)
-    return np.where(shifted, rounded, 0).astype(int)
+    whole_min = (np.abs(offset_min) + HOUR_MIN - SHIFT_MIN) // HOUR_MIN * HOUR_MIN
+    return np.where(whole_min <= LARGEST_OFFSET_MIN, np.sign(offset_min) * whole_min, 0).astype(int)
 
 
 def learn_clock(days: pd.DataFrame, edges: pd.DataFrame) -> tuple[ClockChange, ...]:
     """The changes of one station's clock, with hindsight."""
     telling = np.flatnonzero(edges["offset_min"].notna())
-    if len(telling) < VOTING_DAYS:
+    if len(telling) <= VOTING_DAYS // 2:
         return ()
     smooth_min = median_filter(edges["offset_min"].to_numpy()[telling], SMOOTHING_DAYS, mode="mirror")
     changes, in_force, position = [], 0, 0
@@ -97,21 +95,12 @@ def learn_clock(days: pd.DataFrame, edges: pd.DataFrame) -> tuple[ClockChange, .
     return tuple(changes)
 
 
-def learnt_offsets_min(clocks: Mapping[str, tuple[ClockChange, ...]], days: pd.DataFrame) -> Ints:
-    ids, codes = station_codes(days)
-    offset_min, dates = np.zeros(len(days), int), days["date"].to_numpy()
-    for code, name in enumerate(ids):
-        for change in clocks[name]:
-            offset_min[(codes == code) & (dates >= np.datetime64(change.since))] = change.offset_min
-    return offset_min
-
-
 def follow_clock(plants: Mapping[str, PlantModel], days: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
     """Each day's `clock_offset_min`, and `shifted`: whether the day itself proves another one.
 
     The offset is the learnt one, unless the days just before agree on another.
     """
-    offset_min = learnt_offsets_min({name: plant.clock for name, plant in plants.items()}, days)
+    offset_min = clock_offsets_min(plants, days)
     seen_min = edges["offset_min"].to_numpy()
     telling = np.flatnonzero(~np.isnan(seen_min))
     if len(telling):
@@ -124,7 +113,5 @@ def follow_clock(plants: Mapping[str, PlantModel], days: pd.DataFrame, edges: pd
         valid &= number[:, None] - number[voter] <= CLOCK_DAYS
         votes_min = np.where(valid, (seen_min - offset_min)[voter], 0)
         offset_min = offset_min + _whole_hours(np.median(votes_min, axis=1))
-    shifted = (np.abs(seen_min - offset_min) > SHIFT_MIN) & (
-        edges["inset_min"].to_numpy() < PROVING_INSET_MIN
-    )
+    shifted = np.abs(seen_min - offset_min) > np.maximum(SHIFT_MIN, edges["inset_min"] + TWILIGHT_MIN)
     return pd.DataFrame({"clock_offset_min": offset_min, "shifted": shifted})

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from clearcast.plant.history import working_shares
 from clearcast.plant.model import PlantModel
 from clearcast.plant.physics import ac_power_kw
-from clearcast.plant.samples import first_of_run, sum_so_far
+from clearcast.plant.plateaus import AT_LIMIT
+from clearcast.plant.samples import sum_so_far
 from clearcast.plant.screening import Screening, screen
 from clearcast.series.quantities import GHI, POWER, WEATHER
 from clearcast.series.records import Records
@@ -21,7 +23,6 @@ HIGHEST_INDEX = 1.4  # Of a quarter-hour, at the edge of a cloud.
 USUAL_INDEX, USUAL_WEIGHT_WH_M2 = 0.75, 20  # What a day is taken to be until its samples say otherwise.
 TELLING_GAIN = 0.35
 STC_W_M2 = 1000
-AT_LIMIT = 0.02  # Power within this share of the AC limit is clipped.
 CLIPPED_INDEX = 1.0  # A sky that keeps a plant at its limit is most often simply clear.
 
 
@@ -61,7 +62,8 @@ def _clearsky_index(plants: Mapping[str, PlantModel], found: Screening, ghi_clea
     the sample says little, and the index leans on the day so far.
     """
     meter, samples, sky = found
-    power_kw, ghi_clear = samples.power_kw.clip(min=0), samples.mean(ghi_clear_of_rows)
+    power_kw = samples.power_kw.clip(min=0) / working_shares(plants, samples.days)[samples.day]
+    ghi_clear = samples.mean(ghi_clear_of_rows)
     ghi = sky.quarters["ghi_clear_w_m2"].to_numpy()[:, None] * INDEX_NODES[1:]
     quarters_kw = ac_power_kw(plants, sky.quarters, ghi, clipped=False)
     limit_kw = per_row(samples.days, plants, lambda plant: plant.ac_limit_kw or np.inf)[samples.day]
@@ -81,7 +83,7 @@ def _clearsky_index(plants: Mapping[str, PlantModel], found: Screening, ghi_clea
 
     sound = meter["fault"].isna().to_numpy()[samples.first_row]
     weight = trust * sound * ghi_clear * (samples.end_s - samples.start_s) / HOUR_S
-    first = first_of_run(np.diff(samples.day, prepend=-1) == 0)
+    first = samples.first_of_day()
     so_far = sum_so_far(np.nan_to_num(index) * weight, first) + USUAL_INDEX * USUAL_WEIGHT_WH_M2
     so_far /= sum_so_far(weight, first) + USUAL_WEIGHT_WH_M2
     return np.asarray(np.where(power_kw > 0, trust * index + (1 - trust) * so_far, 0))

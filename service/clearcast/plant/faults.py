@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearcast.plant import plateaus
+from clearcast.plant import plateaus, sizes
 from clearcast.plant.samples import NEVER_S, MeterSamples, first_of_run, shown_at, sum_so_far
 from clearcast.quality.stuck import STUCK_DAYS
-from clearcast.tables import Floats, Ints, Mask
+from clearcast.tables import Floats, Ints, Mask, ratio
 from clearcast.times import HOUR_S
 
 # Shares of the plant's capacity.
@@ -33,6 +33,9 @@ BEYOND_CLEAR = 2  # A held value this many times the clear day's has outlasted t
 STANDSTILL_W_M2, STANDSTILL_WH_M2 = 450, 500
 TRIP_SHARE, TRIP_W_M2 = 0.3, 150  # Nor does it, under this much, from that share of a clear day at once.
 
+PARTLY_OUT = (0.2, 0.7)  # Shares of the clear day at which its curve is neither haze nor an even overcast.
+AFTERNOON_RAD = 0.5  # Two hours after noon, by when a curve has shown both of its sides.
+
 
 class Expected(NamedTuple):
     """What the sun and the plant's model say of each sample."""
@@ -43,6 +46,7 @@ class Expected(NamedTuple):
     hour_angle_rad: Floats
     capacity_kw: Floats
     top_kw: Floats  # Its AC limit, or else the most that it has shown.
+    highest_kw: Floats  # Its capacity with all of it at work, or the most that it has shown.
     resolution_kw: Floats
     settled: Mask
 
@@ -53,9 +57,7 @@ def impossible(samples: MeterSamples, expected: Expected) -> Ints:
     at_night = (
         ~samples.daily & (expected.cos_zenith < DARK_COS_ZENITH) & (power_kw > NIGHT_NOISE * capacity_kw)
     )
-    most_kw = np.where(
-        samples.daily, expected.clear_kw + NIGHT_NOISE * capacity_kw, np.maximum(capacity_kw, expected.top_kw)
-    )
+    most_kw = np.where(samples.daily, expected.clear_kw + NIGHT_NOISE * capacity_kw, expected.highest_kw)
     too_high = expected.settled & (power_kw > MOST_GIVEN * most_kw + expected.resolution_kw)
     return np.where(at_night | too_high | (power_kw < -MOST_DRAWN * capacity_kw), samples.end_s, NEVER_S)
 
@@ -122,3 +124,14 @@ def standstill(samples: MeterSamples, expected: Expected) -> Ints:
     # A coarse counter stands still between its steps.
     countable = DIM * lost_kwh > expected.resolution_kw * hours
     return shown_at(still & (long | tripped | high) & countable, first, samples.end_s)
+
+
+def partly_out(samples: MeterSamples, expected: Expected) -> Ints:
+    """A day with the clear day's curve, but far lower; see `sizes`."""
+    counted = (expected.cos_zenith > sizes.EVEN_COS_ZENITH) & ~samples.daily & ~np.isnan(samples.power_kw)
+    hours = (samples.end_s - samples.start_s) / HOUR_S * (counted & (expected.clear_kw > 0))
+    even = sizes.even_share(ratio(samples.power_kw, expected.clear_kw), hours, samples.day)
+    lowest, highest = PARTLY_OUT
+    telling = (even > lowest) & (even < highest) & (expected.hour_angle_rad > AFTERNOON_RAD) & expected.settled
+    at_s = shown_at(telling, samples.first_of_day(), samples.end_s)
+    return np.where(expected.ghi_clear_w_m2 > 0, at_s, NEVER_S)

@@ -12,6 +12,7 @@ USUAL_LOSSES_PCT = 14  # PVWatts' default (Dobos 2014).
 USUAL_AC_PER_KWP = 1.2  # Without a stated limit, inverters so large that they never clip.
 INVERTER_EFFICIENCY = 0.96  # PVWatts' default.
 SETTLED_CLEAR_DAYS = 3  # One or two smooth days may have been haze.
+SETTLED_DAYS = 90  # Even the dullest season has clear hours.
 
 # The cells of the sky by which shade is kept. Above them, shade is rare and cannot be told from a tilt.
 SHADE_AZIMUTH_STEP_DEG, SHADE_AZIMUTHS = 15, 24
@@ -57,6 +58,11 @@ class ClockChange(_Stored):
     offset_min: int  # How much later the meter's stamps are than the true time.
 
 
+class SizeChange(_Stored):
+    since: date
+    share: Positive  # Of the model's arrays, that was at work.
+
+
 class PlantModel(_Stored):
     """A plant's answer to the weather. `days_learnt` is 0 for one that is only stated."""
 
@@ -67,6 +73,7 @@ class PlantModel(_Stored):
     altitude_m: float = 0
     shade: tuple[ShadedCell, ...] = ()
     clock: tuple[ClockChange, ...] = ()  # In order. Before the first, the clock was right.
+    sizes: tuple[SizeChange, ...] = ()  # In order.
     days_learnt: int = Field(0, ge=0)
     clear_days: int = Field(0, ge=0)  # Of those days, the ones that showed the plant under a clear sky.
     peak_kw: Positive | None = None  # The most that the meter showed, but for spikes.
@@ -74,8 +81,9 @@ class PlantModel(_Stored):
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if list(self.clock) != sorted(self.clock, key=lambda change: change.since):
-            raise ValueError("the clock's changes are out of order")
+        for dates in ([one.since for one in self.clock], [one.since for one in self.sizes]):
+            if dates != sorted(dates):
+                raise ValueError("the plant's changes are out of order")
         return self
 
     @property
@@ -96,13 +104,17 @@ class PlantModel(_Stored):
 
     @property
     def settled(self) -> bool:
-        """Whether enough clear days have been seen to trust the size."""
-        return self.clear_days >= SETTLED_CLEAR_DAYS
+        """Whether enough clear sky has been seen to trust the size."""
+        return self.clear_days >= SETTLED_CLEAR_DAYS or self.days_learnt >= SETTLED_DAYS
 
     def resized(self, factor: float) -> Self:
         """With that many times the modules, behind the same limits."""
         arrays = tuple(array.model_copy(update={"kwp": array.kwp * factor}) for array in self.arrays)
         return self.model_copy(update={"arrays": arrays})
+
+    def unlimited(self) -> Self:
+        arrays = tuple(array.model_copy(update={"ac_limit_kw": None}) for array in self.arrays)
+        return self.model_copy(update={"arrays": arrays, "ac_limit_kw": None})
 
     def describe(self) -> str:
         """One line for people."""
@@ -114,6 +126,8 @@ class PlantModel(_Stored):
         if self.clock_offset_min:
             way = "late" if self.clock_offset_min > 0 else "early"
             parts.append(f"stamps {abs(self.clock_offset_min)} min {way} since {self.clock[-1].since}")
+        if self.sizes:
+            parts.append(f"{self.sizes[-1].share:.0%} of it at work since {self.sizes[-1].since}")
         if self.days_learnt:
             days = f"{self.days_learnt} day{'s' * (self.days_learnt > 1)}"
             parts.append(f"from {days}, {self.clear_days} clear" + ", so still a guess" * (not self.settled))
@@ -126,7 +140,7 @@ class PlantModel(_Stored):
         return f"shade up to {top}° high between azimuths {first}° and {last}°"
 
     def to_json(self) -> str:
-        return self.model_dump_json(exclude_defaults=False, exclude_none=True)
+        return self.model_dump_json(exclude_none=True)
 
     @classmethod
     def from_json(cls, text: str) -> Self:

@@ -35,6 +35,13 @@ class MeterSamples(NamedTuple):
             return of_rows
         return np.asarray(np.add.reduceat(of_rows, self.first_row) / np.bincount(self.of_row))
 
+    def first_of_day(self) -> Ints:
+        return first_of_run(np.diff(self.day, prepend=-1) == 0)
+
+    def peaks_kw(self) -> Floats:
+        """The highest sample of each of `days`; NaN if it has no value."""
+        return np.asarray(np.fmax.reduceat(self.power_kw, np.flatnonzero(np.diff(self.day, prepend=-1))))
+
     def follows(self) -> Mask:
         """Whether each sample begins where the one before it ended, on the same day."""
         return np.append(False, (self.start_s[1:] <= self.end_s[:-1]) & (np.diff(self.day) == 0))

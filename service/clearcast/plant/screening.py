@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from clearcast.plant import clock, faults, snow
+from clearcast.plant.history import working_shares
 from clearcast.plant.limits import limits_kw
 from clearcast.plant.model import PlantModel
 from clearcast.plant.physics import clear_day_kw
@@ -66,7 +67,6 @@ def screen(plants: Mapping[str, PlantModel], records: Records) -> Screening | No
     if len(records.limits):
         limited = _limited(records.limits, samples, expected, offset_min[samples.first_row])
     found = snow.find_snow(plants, records, samples, expected, ~limited & ~np.isnan(samples.power_kw))
-    standstill_s = faults.standstill(samples, expected)
     shifted_s = np.where(clocks["shifted"], edges["asleep_at_s"], NEVER_S)[samples.day]
     lit = expected.ghi_clear_w_m2 > 0
     # A sample gets the first fault that fits.
@@ -76,7 +76,7 @@ def screen(plants: Mapping[str, PlantModel], records: Records) -> Screening | No
         "clock": np.maximum(shifted_s, samples.end_s),
         "impossible": faults.impossible(samples, expected),
         "snow": np.where(lit, found.covered_at_s, NEVER_S),
-        "outage": standstill_s,
+        "outage": np.minimum(faults.standstill(samples, expected), faults.partly_out(samples, expected)),
         "curtailed": faults.curtailed(samples, expected),
     }
     codes = [FAULTS.categories.get_loc(name) for name in shown_s]
@@ -113,13 +113,15 @@ def _expected(
     def of_plant(value: Callable[[PlantModel], float]) -> NDArray[Any]:
         return per_row(samples.days, plants, value)[samples.day]
 
+    working = working_shares(plants, samples.days)[samples.day]
     return faults.Expected(
-        clear_kw=samples.mean(clear_kw),
+        clear_kw=samples.mean(clear_kw) * working,
         ghi_clear_w_m2=of_sky("ghi_clear_w_m2"),
         cos_zenith=of_sky("cos_zenith"),
         hour_angle_rad=of_sky("hour_angle_rad"),
-        capacity_kw=of_plant(lambda plant: plant.capacity_kw),
-        top_kw=of_plant(lambda plant: plant.ac_limit_kw or plant.peak_kw or plant.capacity_kw),
+        capacity_kw=of_plant(lambda plant: plant.capacity_kw) * working,
+        top_kw=of_plant(lambda plant: plant.ac_limit_kw or plant.peak_kw or plant.capacity_kw) * working,
+        highest_kw=of_plant(lambda plant: max(plant.peak_kw or 0, plant.capacity_kw)),
         resolution_kw=of_plant(lambda plant: plant.resolution_kw),
         settled=of_plant(lambda plant: plant.settled),
     )

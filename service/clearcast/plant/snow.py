@@ -10,7 +10,7 @@ import pandas as pd
 from clearcast.plant.faults import Expected
 from clearcast.plant.model import PlantModel
 from clearcast.plant.physics import clear_day_kw, usual_air_c
-from clearcast.plant.samples import MeterSamples, first_of_run, shown_at, sum_so_far
+from clearcast.plant.samples import MeterSamples, shown_at, sum_so_far
 from clearcast.plant.weather import day_weather, expected_kw
 from clearcast.series.lookup import row_keys
 from clearcast.series.records import Records
@@ -50,7 +50,7 @@ def find_snow(
     """
     days, day = samples.days, samples.day
     hours = (samples.end_s - samples.start_s) / HOUR_S * usable
-    first = first_of_run(np.diff(day, prepend=-1) == 0)
+    first = samples.first_of_day()
     given_kwh = sum_so_far(np.nan_to_num(samples.power_kw).clip(min=0) * hours, first)
     clear_kwh = sum_so_far(expected.clear_kw * hours, first)
     judged = usable & (samples.daily | (expected.hour_angle_rad > 0)) & (clear_kwh > 0)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from clearcast.config import Station
+from clearcast.plant.level import clear_day_index
 from clearcast.plant.model import PlantModel
 from clearcast.plant.physics import light_on, power_in
-from clearcast.plant.young import size_without_clear_days
 from clearcast.series.quantities import POWER
 from clearcast.series.records import Records
 from clearcast.solar.clear_sky import clear_sky_quarters
@@ -17,7 +17,6 @@ from clearcast.times import DAY_S, QUARTER_S
 from clearcast.times.columns import day_numbers
 
 ENVELOPE_QUANTILE = 0.9  # One day in ten is clear in nearly every climate.
-ENVELOPE_INDEX = 1.02  # The clear-sky index at that quantile, at pyranometers.
 CLEAR_WITHIN = 0.05  # Of the envelope.
 LEAST_DAYS = 14  # Fewer may all have been dull.
 SEASONS_DAYS = 150  # Over a shorter span, a tilt cannot be told from the weather's own season.
@@ -34,7 +33,6 @@ def learn_from_totals(
     records: Records, station: Station, totals: pd.DataFrame, guess: PlantModel
 ) -> PlantModel:
     """The plant whose clear days are the upper envelope of the totals, by quantile regression."""
-    totals = totals[totals[POWER] > 0]
     mean_kw, number = totals[POWER].to_numpy(float), day_numbers(totals["date"])
     guess = guess.model_copy(update={"days_learnt": len(totals)})
     candidates = [guess]
@@ -50,11 +48,11 @@ def learn_from_totals(
     only = np.zeros(len(sky), int)
     light = light_on([guess], only, sky, sky["ghi_clear_w_m2"].to_numpy())
 
-    def clear_mean_kw(plant: PlantModel, clipped: bool = False) -> Floats:
-        at_nodes = sum_by(sky["day"].to_numpy(), power_in(light, [plant], only, clipped), len(nodes))
+    def clear_mean_kw(plant: PlantModel) -> Floats:
+        at_nodes = sum_by(sky["day"].to_numpy(), power_in(light, [plant], only), len(nodes))
         return np.asarray(np.interp(number, number[nodes], at_nodes) * QUARTER_S / DAY_S)
 
-    clear_kw = np.array([clear_mean_kw(plant) for plant in candidates])  # By (candidate, day).
+    clear_kw = np.array([clear_mean_kw(plant.unlimited()) for plant in candidates])  # By (candidate, day).
     sunny = clear_kw[0] > LEAST_SUN * clear_kw[0].max()
     if not sunny.any():
         return guess
@@ -64,11 +62,9 @@ def learn_from_totals(
     misfit = np.mean(np.maximum(ENVELOPE_QUANTILE * above, (ENVELOPE_QUANTILE - 1) * above), axis=1)
     misfit[0] *= TILT_GAIN
     best = int(misfit.argmin())
-    plant = candidates[best].resized(sizes[best] / ENVELOPE_INDEX)
-    plant = _within_limits(plant, clear_mean_kw)
-    clear_days = int(np.sum(np.abs(above[best]) < CLEAR_WITHIN)) if len(totals) >= LEAST_DAYS else 0
-    plant = plant.model_copy(update={"clear_days": clear_days})
-    return plant if plant.settled else size_without_clear_days(records, station, totals, plant)
+    clear_days = totals[sunny][(np.abs(above[best]) < CLEAR_WITHIN) & (len(totals) >= LEAST_DAYS)]
+    plant = candidates[best].resized(sizes[best] / clear_day_index(records, clear_days))
+    return _within_limits(plant, clear_mean_kw).model_copy(update={"clear_days": len(clear_days)})
 
 
 def _around_gaps(number: Ints) -> list[int]:
@@ -76,12 +72,11 @@ def _around_gaps(number: Ints) -> list[int]:
     return [*before, *(before + 1)]
 
 
-def _within_limits(plant: PlantModel, clear_mean_kw: Callable[[PlantModel, bool], Floats]) -> PlantModel:
+def _within_limits(plant: PlantModel, clear_mean_kw: Callable[[PlantModel], Floats]) -> PlantModel:
     """Totals do not show clipping. Make up for what the stated limits cut, or drop them if they cannot be."""
-    wanted = clear_mean_kw(plant, False).sum()
-    if clear_mean_kw(plant, True).sum() < (1 - MOST_CLIPPED) * wanted:
-        arrays = tuple(array.model_copy(update={"ac_limit_kw": None}) for array in plant.arrays)
-        return plant.model_copy(update={"arrays": arrays, "ac_limit_kw": None})
+    wanted = clear_mean_kw(plant.unlimited()).sum()
+    if clear_mean_kw(plant).sum() < (1 - MOST_CLIPPED) * wanted or (plant.ac_limit_kw or 0) > 2 * plant.kwp:
+        return plant.unlimited()
     for _ in range(CLIPPING_ROUNDS):
-        plant = plant.resized(wanted / clear_mean_kw(plant, True).sum())
+        plant = plant.resized(wanted / clear_mean_kw(plant).sum())
     return plant

@@ -1,4 +1,4 @@
-"""The size of a plant whose meter has not yet shown it under a clear sky."""
+"""How bright the days were from which a plant is sized. Its meter cannot say: that is all one to a larger plant."""
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,35 @@ from clearcast.plant.weather import day_weather
 from clearcast.series.lookup import find_rows, split_days
 from clearcast.series.quantities import GHI, POWER
 from clearcast.series.records import Records
-from clearcast.tables import sum_by
+from clearcast.tables import ratio, sum_by
 from clearcast.times import DAY_S, QUARTER_S
 
 COMPARED_DAYS = 30
 DULLEST_FIRST_DAY = 0.15  # The least share of a clear day that a first day is taken to show.
+
+# The index of clear days: the mean at seven SURFRAD pyranometers. Turbidity maps leave it 0.07 off at the usual site.
+USUAL_CLEAR_INDEX = 1.035
+CLEAR_INDEX_RANGE = (0.8, 1.2)  # Of 44 pyranometers' clear days. Beyond it, the sensor or the guidance is at fault.
+GUIDED_QUANTILE = 0.65  # On a day that turned out clear, guidance has often expected some cloud.
+GUIDED_WEIGHT = 0.7  # Against the usual index, since a weather model's aerosol is a climatology too.
+USUAL_WORTH_DAYS = 3
+
+
+def clear_day_index(records: Records, days: pd.DataFrame) -> float:
+    """The clear-sky index of one station's clear `days`, by its sensor, by its guidance, or else the usual one."""
+    if days.empty or (records.guidance.empty and records.days.empty):
+        return USUAL_CLEAR_INDEX
+    days = days.iloc[np.linspace(0, len(days) - 1, min(len(days), COMPARED_DAYS)).astype(int)]
+    weather = day_weather(records, days)
+    day, sensed = weather["day"].to_numpy(), weather["sensed"].to_numpy()
+    index = ratio(*(sum_by(day, weather[name].to_numpy(), len(days)) for name in (GHI, "ghi_clear_w_m2")))
+    sensed = sum_by(day, sensed, len(days)) > 0
+    known = index[sensed if sensed.any() else ~np.isnan(index)]
+    if not len(known):
+        return USUAL_CLEAR_INDEX
+    quantile, weight = (0.5, 1.0) if sensed.any() else (GUIDED_QUANTILE, GUIDED_WEIGHT)
+    weight *= len(known) / (len(known) + USUAL_WORTH_DAYS)
+    return float(weight * np.clip(np.quantile(known, quantile), *CLEAR_INDEX_RANGE) + (1 - weight) * USUAL_CLEAR_INDEX)
 
 
 def size_without_clear_days(
@@ -25,12 +49,12 @@ def size_without_clear_days(
     The sensor or the guidance says how dull they were. Without either, the stated size holds as far as dull
     weather can explain the difference, which is less with each day.
     """
+    if plant.clear_days:
+        return plant
     size = _size_by_weather(records, station, meter, plant)
     if size is None:
         stated = stated_plant(station)
         size = stated.kwp / plant.kwp if stated else 1
-        if plant.clear_days:
-            size = 1
     most = 1 + (1 / DULLEST_FIRST_DAY - 1) / plant.days_learnt
     return plant.resized(float(np.clip(size, 1, most)))
 
