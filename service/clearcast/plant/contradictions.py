@@ -9,20 +9,20 @@ from clearcast.plant.model import PlantModel, figure, stated_plant
 from clearcast.plant.samples import meter_sky
 from clearcast.series.lookup import split_days
 from clearcast.series.quantities import POWER
-from clearcast.tables import Floats, sum_by
+from clearcast.tables import Floats, Mask, sum_by
 from clearcast.times import DAY_S, HOUR_S, MINUTE_S
 
-CHECKED_DAYS = 21
+CHECKED_DAYS = 21  # So that a mended export is believed within two weeks.
 SIZE_FACTOR = 2.5  # Stated sizes are often a third off; quarter-hourly kWh read as kW are off by 4.
-UNSETTLED_SIZE_FACTOR = 100  # Dull days and snow explain much, but not W for kW.
+UNSEEN_SIZE_FACTOR = 100  # Dull days and snow explain much, but not W for kW.
 UNIT_FACTOR, UNIT_WITHIN = 1000, 3
-LEAST_DAYS = 3
-NIGHT_COS_ZENITH = -0.2  # 12° below the horizon.
+NIGHT_COS_ZENITH = -0.15  # 9° below the horizon, beyond the reach of an hourly mean.
+MIDNIGHT_RAD = 2.9  # The hour angle an hour from it. A meter that shows power then has an offset.
 DAYLIKE = 0.5  # How much of the power is centred on one time of day: 0.8 for a plant, 0 for a steady load.
-CENTRE_SLACK_MIN = 30
-DRAWN_SHARE = 0.02  # Of the peak. A plant's own transformer and inverters draw less.
-NIGHT_ENERGY_SHARE = 0.1
-MOST_DAYS = 0.6
+CENTRE_SLACK_MIN = 45  # A roof that faces east or west moves the centre too.
+DRAWN_SHARE = 0.01  # Of the peak. A plant's own transformer and inverters draw less.
+NIGHT_NOISE_SHARE, NIGHT_ENERGY_SHARE = 0.005, 0.05  # Of a day's energy.
+LEAST_DAYS, MOST_DAYS = 3, 0.6  # On how many days, and what share of them, a finding must hold.
 
 
 def plant_contradictions(station: Station, plant: PlantModel | None, meter: pd.DataFrame) -> list[str]:
@@ -48,7 +48,7 @@ def _wrong_size(station: Station, plant: PlantModel | None) -> str | None:
     if stated is None or plant is None:
         return None
     factor = plant.kwp / stated.kwp
-    if 1 / (SIZE_FACTOR if plant.settled else UNSETTLED_SIZE_FACTOR) < factor < SIZE_FACTOR:
+    if 1 / (SIZE_FACTOR if plant.seen_clear else UNSEEN_SIZE_FACTOR) < factor < SIZE_FACTOR:
         return None
     text = f"the meter shows about {figure(plant.kwp)} kWp, but plant states {figure(stated.kwp)}; "
     if abs(np.log(max(factor, 1 / factor) / UNIT_FACTOR)) < np.log(UNIT_WITHIN):
@@ -65,10 +65,10 @@ def _wrong_shape(station: Station, meter: pd.DataFrame) -> str | None:
     first = np.flatnonzero(np.diff(day, prepend=-1))
     varying = np.maximum.reduceat(power_kw, first) > np.minimum.reduceat(power_kw, first)
 
-    def total(values: Floats) -> Floats:
+    def total(values: Floats | Mask) -> Floats:
         return sum_by(day, values, len(days))[varying]
 
-    def on_most_days(found: np.ndarray) -> bool:
+    def on_most_days(found: Mask) -> bool:
         return bool(found.sum() >= max(LEAST_DAYS, MOST_DAYS * len(found)))
 
     night, given_kw = cos_zenith < NIGHT_COS_ZENITH, power_kw.clip(min=0)
@@ -78,15 +78,25 @@ def _wrong_shape(station: Station, meter: pd.DataFrame) -> str | None:
             "the meter runs backwards at night, so it is a net meter, which shows export and not production; "
             "point meter.column at the inverter's own output"
         )
-    if not on_most_days(total(given_kw * (cos_zenith < 0)) > NIGHT_ENERGY_SHARE * total(given_kw)):
+    lit_nights = [
+        total(given_kw * (night & side)) > NIGHT_NOISE_SHARE * total(given_kw)
+        for side in (hour_angle_rad < 0, hour_angle_rad > 0)
+    ]
+    mostly_off = total(given_kw * (cos_zenith < 0)) > NIGHT_ENERGY_SHARE * total(given_kw)
+    at_both_ends = on_most_days(lit_nights[0] & lit_nights[1])
+    if not (on_most_days(mostly_off) or at_both_ends):
         return None
     centre = np.sum(given_kw * np.exp(1j * hour_angle_rad)) / given_kw.sum()
     late_h = np.angle(centre) / (2 * np.pi) * DAY_S / HOUR_S
     if abs(centre) < DAYLIKE:
         return "the meter shows power all night; point meter.column at the plant's production, not a load"
-    if abs(late_h) * HOUR_S <= (LARGEST_OFFSET_MIN + CENTRE_SLACK_MIN) * MINUTE_S:
-        return None
-    return (
-        f"the meter shows power at night, and its days peak {abs(late_h):.0f} h "
-        f"{'after' if late_h > 0 else 'before'} solar noon; check longitude (west is negative) and meter.timezone"
-    )
+    if abs(late_h) * HOUR_S > (LARGEST_OFFSET_MIN + CENTRE_SLACK_MIN) * MINUTE_S:
+        return (
+            f"the meter shows power at night, and its days peak {abs(late_h):.0f} h "
+            f"{'after' if late_h > 0 else 'before'} solar noon; "
+            "check longitude (west is negative) and meter.timezone"
+        )
+    at_midnight = np.abs(hour_angle_rad) > MIDNIGHT_RAD
+    if at_both_ends and not on_most_days(total(given_kw * at_midnight) > 0):
+        return "the meter shows power before dawn and after dusk; check latitude (south is negative)"
+    return None

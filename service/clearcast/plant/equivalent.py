@@ -21,7 +21,9 @@ from clearcast.times.columns import as_moments, day_starts, unix_seconds
 INDEX_NODES = np.array([0, 0.3, 0.55, 0.8, 1.0])
 HIGHEST_INDEX = 1.4  # Of a quarter-hour, at the edge of a cloud.
 USUAL_INDEX, USUAL_WEIGHT_WH_M2 = 0.75, 20  # What a day is taken to be until its samples say otherwise.
+# A sample is half believed where the plant gains this share of what level modules gain from a clearer sky.
 TELLING_GAIN = 0.35
+TRUST_POWER = 4  # Steep, so that samples in good light keep their own index.
 STC_W_M2 = 1000
 CLIPPED_INDEX = 1.0  # A sky that keeps a plant at its limit is most often simply clear.
 
@@ -79,7 +81,7 @@ def _clearsky_index(plants: Mapping[str, PlantModel], found: Screening, ghi_clea
     index = np.where(clipped, np.maximum(index, CLIPPED_INDEX), index)
     kwp = per_row(samples.days, plants, lambda plant: plant.kwp)[samples.day]
     gain = np.nan_to_num(ratio(gain, kwp * ghi_clear / STC_W_M2))
-    trust = np.where(samples.daily, 1, gain**2 / (gain**2 + TELLING_GAIN**4 / (gain**2 + 1e-9)))
+    trust = np.where(samples.daily, 1, gain**TRUST_POWER / (gain**TRUST_POWER + TELLING_GAIN**TRUST_POWER))
 
     sound = meter["fault"].isna().to_numpy()[samples.first_row]
     weight = trust * sound * ghi_clear * (samples.end_s - samples.start_s) / HOUR_S

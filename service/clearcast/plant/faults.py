@@ -17,22 +17,25 @@ from clearcast.times import HOUR_S
 # Shares of the plant's capacity.
 IDLE = 0.001  # Less is no production.
 NIGHT_NOISE = 0.02  # A transformer's or a meter's own reading in the dark stays below this.
-DIM = 0.05
-LEAST_SETPOINT = 0.05
+DIM = 0.05  # While a clear day gives less, a plant may not be running yet.
+LEAST_SETPOINT = 0.05  # Operators switch a plant off rather than hold it lower.
 MOST_DRAWN = 0.1  # A plant at rest draws less.
 MOST_GIVEN = 1.5  # Cold air and the edges of clouds lift a plant by less, even for a quarter-hour.
 
 DARK_COS_ZENITH = -0.1  # The end of civil twilight, 6° below the horizon.
 CLIPPING = 0.95  # Of the highest power that the plant is known to reach. Inverters give less when hot.
 CLEAR_CHANGE = 0.06  # A plateau is not the sky's if the clear day moves by this share of it meanwhile.
-STUCK_S = 2 * HOUR_S
-WHOLE_DAY_S = 20 * HOUR_S
+STUCK_S = 2 * HOUR_S  # Steady overcast can repeat a value for less,
+ROUNDED_S = 6 * HOUR_S  # or a coarsely rounded one for less than this.
+WHOLE_DAY_S = 20 * HOUR_S  # An idle meter's reading changes at dawn.
+ABOVE_CLEAR = 1.1  # A curtailed plant leaves its setpoint once the clear day is that far below it.
 BEYOND_CLEAR = 2  # A held value this many times the clear day's has outlasted the sun.
 
 # No cloud brings a plant to a standstill under this much clear sky, nor for this much clear-sky energy.
 STANDSTILL_W_M2, STANDSTILL_WH_M2 = 450, 500
 TRIP_SHARE, TRIP_W_M2 = 0.3, 150  # Nor does it, under this much, from that share of a clear day at once.
 
+DARKEST_SHARE = 0.05  # Of the clear day, under nearly any overcast.
 PARTLY_OUT = (0.2, 0.7)  # Shares of the clear day at which its curve is neither haze nor an even overcast.
 AFTERNOON_RAD = 0.5  # Two hours after noon, by when a curve has shown both of its sides.
 
@@ -48,7 +51,7 @@ class Expected(NamedTuple):
     top_kw: Floats  # Its AC limit, or else the most that it has shown.
     highest_kw: Floats  # Its capacity with all of it at work, or the most that it has shown.
     resolution_kw: Floats
-    settled: Mask
+    seen_clear: Mask
 
 
 def impossible(samples: MeterSamples, expected: Expected) -> Ints:
@@ -58,29 +61,27 @@ def impossible(samples: MeterSamples, expected: Expected) -> Ints:
         ~samples.daily & (expected.cos_zenith < DARK_COS_ZENITH) & (power_kw > NIGHT_NOISE * capacity_kw)
     )
     most_kw = np.where(samples.daily, expected.clear_kw + NIGHT_NOISE * capacity_kw, expected.highest_kw)
-    too_high = expected.settled & (power_kw > MOST_GIVEN * most_kw + expected.resolution_kw)
+    too_high = expected.seen_clear & (power_kw > MOST_GIVEN * most_kw + expected.resolution_kw)
     return np.where(at_night | too_high | (power_kw < -MOST_DRAWN * capacity_kw), samples.end_s, NEVER_S)
 
 
 def stuck(samples: MeterSamples, expected: Expected) -> Ints:
     """One value for hours, other than an AC limit, a setpoint, a rounded value or an idle meter's."""
-    power_kw, clear_kw = samples.power_kw, expected.clear_kw
+    power_kw, clear_kw, capacity_kw = samples.power_kw, expected.clear_kw, expected.capacity_kw
     first, long = plateaus.level_runs(samples, plateaus.SAME)
     held_s = samples.end_s - samples.start_s[first]
-    beyond_sun = (
-        power_kw > BEYOND_CLEAR * clear_kw + expected.resolution_kw + NIGHT_NOISE * expected.capacity_kw
+
+    outlasts_sun = power_kw > BEYOND_CLEAR * clear_kw + expected.resolution_kw + NIGHT_NOISE * capacity_kw
+    too_low_for_setpoint = (power_kw < LEAST_SETPOINT * capacity_kw) & (clear_kw > DIM * capacity_kw)
+    too_high_for_setpoint = (power_kw > ABOVE_CLEAR * clear_kw) & (power_kw > NIGHT_NOISE * capacity_kw)
+    too_high_for_setpoint &= power_kw < CLIPPING * expected.top_kw
+    coarse_kw = plateaus.COARSE * expected.resolution_kw
+    not_by_rounding = (power_kw > coarse_kw) | (
+        (held_s > ROUNDED_S) & (_clear_change_kw(expected, first) > coarse_kw)
     )
-    sun_has_moved = _clear_change_kw(expected, first) > plateaus.COARSE * expected.resolution_kw
-    no_setpoint = (power_kw < LEAST_SETPOINT * expected.capacity_kw) & (clear_kw > DIM * expected.capacity_kw)
-    above_clear = (power_kw > clear_kw / CLIPPING**2) & (power_kw < CLIPPING * expected.top_kw)
-    above_clear &= power_kw > NIGHT_NOISE * expected.capacity_kw
-    resolved = (power_kw > plateaus.COARSE * expected.resolution_kw) | (
-        sun_has_moved & (held_s > 3 * STUCK_S)
-    )
-    telling = (
-        beyond_sun | (held_s >= WHOLE_DAY_S) | ((no_setpoint | above_clear) & resolved & (held_s > STUCK_S))
-    )
-    return np.minimum(shown_at(long & telling, first, samples.end_s), _stuck_totals(samples))
+    no_setpoint = (too_low_for_setpoint | too_high_for_setpoint) & not_by_rounding & (held_s > STUCK_S)
+    telling = long & (outlasts_sun | no_setpoint | (held_s >= WHOLE_DAY_S))
+    return np.minimum(shown_at(telling, first, samples.end_s), _stuck_totals(samples))
 
 
 def _stuck_totals(samples: MeterSamples) -> Ints:
@@ -122,8 +123,13 @@ def standstill(samples: MeterSamples, expected: Expected) -> Ints:
     tripped &= (expected.ghi_clear_w_m2 > TRIP_W_M2) & (expected.clear_kw > TRIP_SHARE * capacity_kw / 2)
     high = (expected.ghi_clear_w_m2 > STANDSTILL_W_M2) & (expected.clear_kw > TRIP_SHARE * capacity_kw)
     # A coarse counter stands still between its steps.
-    countable = DIM * lost_kwh > expected.resolution_kw * hours
+    countable = DARKEST_SHARE * lost_kwh > expected.resolution_kw * hours
     return shown_at(still & (long | tripped | high) & countable, first, samples.end_s)
+
+
+def has_woken(samples: MeterSamples, expected: Expected) -> Mask:
+    """Whether the plant has given power on the sample's day by then."""
+    return sum_so_far(samples.power_kw > IDLE * expected.capacity_kw, samples.first_of_day()) > 0
 
 
 def partly_out(samples: MeterSamples, expected: Expected) -> Ints:
@@ -132,6 +138,6 @@ def partly_out(samples: MeterSamples, expected: Expected) -> Ints:
     hours = (samples.end_s - samples.start_s) / HOUR_S * (counted & (expected.clear_kw > 0))
     even = sizes.even_share(ratio(samples.power_kw, expected.clear_kw), hours, samples.day)
     lowest, highest = PARTLY_OUT
-    telling = (even > lowest) & (even < highest) & (expected.hour_angle_rad > AFTERNOON_RAD) & expected.settled
+    telling = (even > lowest) & (even < highest) & (expected.hour_angle_rad > AFTERNOON_RAD) & expected.seen_clear
     at_s = shown_at(telling, samples.first_of_day(), samples.end_s)
     return np.where(expected.ghi_clear_w_m2 > 0, at_s, NEVER_S)

@@ -12,6 +12,7 @@ from clearcast.config import Station
 from clearcast.plant import clock, orientation, plateaus, sizes
 from clearcast.plant.history import working_shares
 from clearcast.plant.hours import (
+    BLOCK_DAYS,
     BRIGHT_DAY_QUANTILE,
     Hours,
     brightest_days,
@@ -64,7 +65,7 @@ def learn_plant(records: Records, station_id: str) -> PlantModel | None:
         plant = _learn_from_samples(records, station, _without_spikes(samples), guess)
     else:
         return None
-    return plant if plant.settled else size_without_clear_days(records, station, meter, plant)
+    return plant if plant.clear_days else size_without_clear_days(records, station, meter, plant)
 
 
 def _own_rows(records: Records, station_id: str) -> pd.DataFrame:
@@ -164,5 +165,5 @@ def _fitted(fit: orientation.Fitter, plant: PlantModel, hours: Hours, chosen: Ma
     at = np.flatnonzero(chosen)
     at = at[np.linspace(0, len(at) - 1, min(len(at), FIT_HOURS)).astype(int)]
     dc_kw = hours.power_kw[at] / (INVERTER_EFFICIENCY * (1 - plant.losses_pct / 100))
-    found = fit(hours.light.take(at), dc_kw, plant.arrays, len(np.unique(hours.day[at])))
+    found = fit(hours.light.take(at), dc_kw, plant.arrays, len(np.unique(hours.day[at] // BLOCK_DAYS)))
     return plant.model_copy(update={"arrays": found.arrays})

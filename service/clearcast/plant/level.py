@@ -20,7 +20,7 @@ DULLEST_FIRST_DAY = 0.15  # The least share of a clear day that a first day is t
 USUAL_CLEAR_INDEX = 1.035
 CLEAR_INDEX_RANGE = (0.8, 1.2)  # Of 44 pyranometers' clear days. Beyond it, the sensor or the guidance is at fault.
 GUIDED_QUANTILE = 0.65  # On a day that turned out clear, guidance has often expected some cloud.
-GUIDED_WEIGHT = 0.7  # Against the usual index, since a weather model's aerosol is a climatology too.
+GUIDED_WEIGHT = 0.7  # Against what is assumed without it, since it misses clouds and aerosol too.
 USUAL_WORTH_DAYS = 3
 
 
@@ -49,8 +49,6 @@ def size_without_clear_days(
     The sensor or the guidance says how dull they were. Without either, the stated size holds as far as dull
     weather can explain the difference, which is less with each day.
     """
-    if plant.clear_days:
-        return plant
     size = _size_by_weather(records, station, meter, plant)
     if size is None:
         stated = stated_plant(station)
@@ -75,4 +73,5 @@ def _size_by_weather(
     known = modelled_kw > 0
     if not known.any():
         return None
-    return float(np.sum(meter[POWER].to_numpy(float)[known]) / np.sum(modelled_kw[known]))
+    size = float(np.sum(meter[POWER].to_numpy(float)[known]) / np.sum(modelled_kw[known]))
+    return size if weather["sensed"].any() else float(size**GUIDED_WEIGHT)

@@ -12,7 +12,7 @@ USUAL_LOSSES_PCT = 14  # PVWatts' default (Dobos 2014).
 USUAL_AC_PER_KWP = 1.2  # Without a stated limit, inverters so large that they never clip.
 INVERTER_EFFICIENCY = 0.96  # PVWatts' default.
 SETTLED_CLEAR_DAYS = 3  # One or two smooth days may have been haze.
-SETTLED_DAYS = 90  # Even the dullest season has clear hours.
+SETTLED_DAYS = 45  # Without them, the brightest hours of this many days do nearly as well.
 
 # The cells of the sky by which shade is kept. Above them, shade is rare and cannot be told from a tilt.
 SHADE_AZIMUTH_STEP_DEG, SHADE_AZIMUTHS = 15, 24
@@ -103,9 +103,14 @@ class PlantModel(_Stored):
         return self.clock[-1].offset_min if self.clock else 0
 
     @property
+    def seen_clear(self) -> bool:
+        """Whether the size rests on clear days."""
+        return self.clear_days >= SETTLED_CLEAR_DAYS
+
+    @property
     def settled(self) -> bool:
-        """Whether enough clear sky has been seen to trust the size."""
-        return self.clear_days >= SETTLED_CLEAR_DAYS or self.days_learnt >= SETTLED_DAYS
+        """Whether enough has been seen to trust the classes that the meter gives."""
+        return self.seen_clear or self.days_learnt >= SETTLED_DAYS
 
     def resized(self, factor: float) -> Self:
         """With that many times the modules, behind the same limits."""

@@ -12,8 +12,10 @@ from clearcast.plant.physics import Light, dc_per_kwp, tracker_angles
 from clearcast.tables import Floats
 
 SCATTER = 0.04  # Of a clear hour around a good model, as a share of the peak. Larger errors count for less.
-MAX_SLOPE_DEG = 63  # Towards the east and towards the south; together they stay under 90°.
-GUESS_SLOPE_SD_DEG = 20  # How far a plant's real slopes are from a guess.
+HOURS_PER_FORTNIGHT = 4  # The model errs alike on all days of a season, so their hours count as only these.
+UPRIGHT_DEG = 90
+# How far the real slopes are from a guess. That to the south is held tighter: one season confounds it with size.
+SLOPE_SD_DEG = (20, 10)
 EAST_WEST_TILT_DEG = 20  # Where the search for two faces begins.
 GROUND_COVER_RANGE, MAX_ANGLE_RANGE = (0.15, 0.7), (35, 70)  # Of trackers as they are built.
 TRACKER_SD = (0.15, 10)  # How far a real tracker's ground cover and limit are from the usual ones.
@@ -31,19 +33,19 @@ class Fit(NamedTuple):
 Fitter = Callable[[Light, Floats, tuple[ArrayModel, ...], int], Fit]
 
 
-def best_arrays(light: Light, power_kw: Floats, guess: tuple[ArrayModel, ...], days: int) -> Fit:
+def best_arrays(light: Light, power_kw: Floats, guess: tuple[ArrayModel, ...], fortnights: int) -> Fit:
     """One face, two faces or a tracker, whichever fits those clear hours best.
 
-    The hours come from that many `days`. The fewer they are, the more the `guess` counts.
+    The hours come from that many `fortnights`. The fewer they are, the more the `guess` counts.
     """
     main = max(guess, key=lambda array: array.kwp)
     level = ArrayModel(kwp=main.kwp, tilt=0, azimuth=main.azimuth)
-    one_face = refit(light, power_kw, (level if main.tracker else main,), days)
+    one_face = refit(light, power_kw, (level if main.tracker else main,), fortnights)
     tracker = refit(
-        light, power_kw, (main if main.tracker else level.model_copy(update={"tracker": True}),), days
+        light, power_kw, (main if main.tracker else level.model_copy(update={"tracker": True}),), fortnights
     )
     east_west = tuple(ArrayModel(kwp=1, tilt=EAST_WEST_TILT_DEG, azimuth=side) for side in (90, 270))
-    several = refit(light, power_kw, guess if len(guess) > 1 else east_west, days)
+    several = refit(light, power_kw, guess if len(guess) > 1 else east_west, fortnights)
     best = min(one_face, tracker, key=lambda fit: fit.misfit)
     if len(guess) > 1:
         return several if SECOND_FACE_GAIN * several.misfit < best.misfit else best
@@ -52,7 +54,7 @@ def best_arrays(light: Light, power_kw: Floats, guess: tuple[ArrayModel, ...], d
     return several if two_faces else best
 
 
-def refit(light: Light, power_kw: Floats, guess: tuple[ArrayModel, ...], days: int) -> Fit:
+def refit(light: Light, power_kw: Floats, guess: tuple[ArrayModel, ...], fortnights: int) -> Fit:
     """The sizes and angles of arrays of the same kinds as `guess`, by robust least squares.
 
     Each array has three parameters, all in units of what is plausible: its share of the power, and either its
@@ -60,11 +62,10 @@ def refit(light: Light, power_kw: Floats, guess: tuple[ArrayModel, ...], days: i
     """
     peak_kw = float(np.quantile(power_kw, 0.9))
     light = Light(*(values.astype(float) for values in light))  # Differences need double precision.
-    # Errors within a day go together, so a day counts as a few independent hours however many it has.
-    weight = np.sqrt(min(1, 2 * days / len(power_kw)))
+    weight = np.sqrt(min(1, HOURS_PER_FORTNIGHT * fortnights / len(power_kw)))
     outputs = [_output_of(array, light) for array in guess]
     shapes = np.array([_shape(array) for array in guess])  # By (array, parameter), as are the next three.
-    spread = np.array([TRACKER_SD if array.tracker else (GUESS_SLOPE_SD_DEG,) * 2 for array in guess])
+    spread = np.array([TRACKER_SD if array.tracker else SLOPE_SD_DEG for array in guess])
     ranges = np.array([_ranges(array) for array in guess])
     shapes = shapes.clip(ranges[..., 0], ranges[..., 1])
     kwp = np.array([array.kwp for array in guess])
@@ -129,12 +130,11 @@ def _shape(array: ArrayModel) -> tuple[float, float]:
 def _ranges(array: ArrayModel) -> tuple[tuple[float, float], ...]:
     if array.tracker:
         return GROUND_COVER_RANGE, MAX_ANGLE_RANGE
-    steepest = max(MAX_SLOPE_DEG, array.tilt)
-    return ((-steepest, steepest),) * 2
+    return ((-UPRIGHT_DEG, UPRIGHT_DEG),) * 2
 
 
 def _angles(east: float, south: float) -> tuple[float, float]:
-    return min(float(np.hypot(east, south)), 90), float(np.degrees(np.arctan2(east, -south)) % 360)
+    return min(float(np.hypot(east, south)), UPRIGHT_DEG), float(np.degrees(np.arctan2(east, -south)) % 360)
 
 
 def _array(like: ArrayModel, kwp: float, shape: Floats) -> ArrayModel:

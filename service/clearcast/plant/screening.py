@@ -68,15 +68,18 @@ def screen(plants: Mapping[str, PlantModel], records: Records) -> Screening | No
         limited = _limited(records.limits, samples, expected, offset_min[samples.first_row])
     found = snow.find_snow(plants, records, samples, expected, ~limited & ~np.isnan(samples.power_kw))
     shifted_s = np.where(clocks["shifted"], edges["asleep_at_s"], NEVER_S)[samples.day]
-    lit = expected.ghi_clear_w_m2 > 0
+    standstill_s = faults.standstill(samples, expected)
+    # A plant that never woke on a wintry day is under snow, even if that slides off later.
+    unwoken = found.wintry[samples.day] & ~faults.has_woken(samples, expected)
+    snow_s = np.where(expected.ghi_clear_w_m2 > 0, found.covered_at_s, NEVER_S)
     # A sample gets the first fault that fits.
     shown_s = {
         "limited": np.where(limited, samples.end_s, NEVER_S),
         "stuck": faults.stuck(samples, expected),
         "clock": np.maximum(shifted_s, samples.end_s),
         "impossible": faults.impossible(samples, expected),
-        "snow": np.where(lit, found.covered_at_s, NEVER_S),
-        "outage": np.minimum(faults.standstill(samples, expected), faults.partly_out(samples, expected)),
+        "snow": np.minimum(snow_s, np.where(unwoken, standstill_s, NEVER_S)),
+        "outage": np.minimum(standstill_s, faults.partly_out(samples, expected)),
         "curtailed": faults.curtailed(samples, expected),
     }
     codes = [FAULTS.categories.get_loc(name) for name in shown_s]
@@ -123,7 +126,7 @@ def _expected(
         top_kw=of_plant(lambda plant: plant.ac_limit_kw or plant.peak_kw or plant.capacity_kw) * working,
         highest_kw=of_plant(lambda plant: max(plant.peak_kw or 0, plant.capacity_kw)),
         resolution_kw=of_plant(lambda plant: plant.resolution_kw),
-        settled=of_plant(lambda plant: plant.settled),
+        seen_clear=of_plant(lambda plant: plant.seen_clear),
     )
 
 
