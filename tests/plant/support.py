@@ -62,7 +62,9 @@ def weather(days=200, site=PLACE):
 
 def simulated(layout="fixed", days=200, site=PLACE, horizon=None):
     """Quarter-hourly samples, with the `date`, the local `hour` and the true `ghi_w_m2`."""
-    return _simulated(layout if isinstance(layout, str) else (tuple(layout[0]), layout[1]), days, site, horizon).copy()
+    return _simulated(
+        layout if isinstance(layout, str) else (tuple(layout[0]), layout[1]), days, site, horizon
+    ).copy()
 
 
 @cache
@@ -83,7 +85,9 @@ def coarser(samples, step):
     """Hourly means, or with "day" daily totals."""
     groups = samples.groupby("date" if step == "day" else samples["start"].dt.floor("h").rename("group"))
     means = dict.fromkeys(("power_kw", "ghi_w_m2"), "mean")
-    return groups.agg({"start": "first", "end": "last", "date": "first", "hour": "first"} | means).reset_index(drop=True)
+    return groups.agg(
+        {"start": "first", "end": "last", "date": "first", "hour": "first"} | means
+    ).reset_index(drop=True)
 
 
 def records_of(samples, site=ROOF, **tables):
@@ -100,8 +104,12 @@ def guidance_of(samples, **columns):
 
 
 def limits_of(*rows):
-    table = pd.DataFrame(rows, columns=["station", "start", "end", "limit_kw"]).astype({"station": "category"})
-    return table.assign(**{name: pd.to_datetime(table[name], utc=True).dt.as_unit("s") for name in ("start", "end")})
+    table = pd.DataFrame(rows, columns=["station", "start", "end", "limit_kw"]).astype(
+        {"station": "category"}
+    )
+    return table.assign(
+        **{name: pd.to_datetime(table[name], utc=True).dt.as_unit("s") for name in ("start", "end")}
+    )
 
 
 @cache

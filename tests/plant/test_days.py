@@ -52,10 +52,14 @@ def test_the_guidance_shows_what_a_failing_plant_could_have_given(step):
 
 def test_a_sensor_outranks_the_guidance():
     site = station(source={"kind": "table", "path": "ghi.csv"})
-    readings = to_readings({"roof": site}, {"roof": Samples(spring()[["start", "end", "ghi_w_m2"]])}, "ghi_w_m2")
+    readings = to_readings(
+        {"roof": site}, {"roof": Samples(spring()[["start", "end", "ghi_w_m2"]])}, "ghi_w_m2"
+    )
     records = records_of(spring(), site, guidance=guidance_of(spring().eval("ghi_w_m2 = ghi_clear_w_m2 / 4")))
     records = replace(records, readings=readings, days=assess_days(records.stations, readings, LATER))
-    assert meter_days(learnt(), records)["expected_kwh"].sum() == pytest.approx(measured_kwh(spring()).sum(), rel=0.05)
+    assert meter_days(learnt(), records)["expected_kwh"].sum() == pytest.approx(
+        measured_kwh(spring()).sum(), rel=0.05
+    )
 
 
 def test_nothing_is_expected_without_weather_or_during_a_planned_outage():
@@ -66,7 +70,9 @@ def test_nothing_is_expected_without_weather_or_during_a_planned_outage():
 
 
 def hours_of(name):
-    return limits_of(*((name, f"2025-06-01 {hour}:00", f"2025-06-01 {hour + 1}:00", 0) for hour in (10, 11, 12, 13)))
+    return limits_of(
+        *((name, f"2025-06-01 {hour}:00", f"2025-06-01 {hour + 1}:00", 0) for hour in (10, 11, 12, 13))
+    )
 
 
 def test_the_lowest_limit_holds_weighted_by_time():
@@ -76,7 +82,9 @@ def test_the_lowest_limit_holds_weighted_by_time():
         ("other", "2025-01-01 00:00", "2026-01-01 00:00", 0),
     )
     assert limits_kw(limits, hours_of("roof")) == pytest.approx([np.nan, 60, 40, 60], nan_ok=True)
-    assert limits_kw(limits, hours_of("roof"), np.full(4, 100)) == pytest.approx([np.nan, 60, 40, 80], nan_ok=True)
+    assert limits_kw(limits, hours_of("roof"), np.full(4, 100)) == pytest.approx(
+        [np.nan, 60, 40, 80], nan_ok=True
+    )
     assert limits_kw(limits, hours_of("other")).tolist() == [0] * 4
     assert np.isnan([limits_kw(limits, hours_of("third")), limits_kw(pd.DataFrame(), hours_of("roof"))]).all()
 
@@ -87,7 +95,9 @@ def contradictions(samples, **settings):
     return " ".join(plant_contradictions(site, learn_plant(records, "roof"), records.meter))
 
 
-@pytest.mark.parametrize(("kwp", "named"), [(70, ""), (140, ""), (400, "meter.unit"), (0.1, "1,000"), (1e5, "1,000")])
+@pytest.mark.parametrize(
+    ("kwp", "named"), [(70, ""), (140, ""), (400, "meter.unit"), (0.1, "1,000"), (1e5, "1,000")]
+)
 def test_only_a_size_that_is_far_off_is_a_contradiction(kwp, named):
     text = contradictions(spring(), plant={"arrays": [{"kwp": kwp, "tilt": 30, "azimuth": 180}]})
     assert named in text and bool(text) == bool(named)
@@ -100,7 +110,9 @@ def test_stamps_that_are_off_by_many_hours_are_a_contradiction(hours, named):
 
 
 def test_a_summer_at_the_wrong_sign_of_latitude_is_a_contradiction():
-    assert "latitude" in contradictions(simulated().query("'2025-06-01' <= date <= '2025-06-21'"), latitude=-48.1)
+    assert "latitude" in contradictions(
+        simulated().query("'2025-06-01' <= date <= '2025-06-21'"), latitude=-48.1
+    )
 
 
 def test_a_net_meter_and_a_load_are_named():
@@ -109,6 +121,8 @@ def test_a_net_meter_and_a_load_are_named():
 
 
 def test_a_stuck_logger_or_an_idle_meter_is_no_contradiction():
-    assert not contradictions(spring().assign(power_kw=lambda table: table["power_kw"].mask(table["date"] > "2025-03-29", 30)))
+    assert not contradictions(
+        spring().assign(power_kw=lambda table: table["power_kw"].mask(table["date"] > "2025-03-29", 30))
+    )
     assert not contradictions(spring().eval("power_kw = power_kw - 0.2"))
     assert not contradictions(spring().eval("power_kw = power_kw + 0.2"))

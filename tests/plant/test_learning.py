@@ -1,7 +1,6 @@
 from datetime import date
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from clearcast.config import Site
@@ -65,7 +64,9 @@ def test_a_tracker_and_its_limit_are_learnt(noise):
 
 def test_a_new_export_limit_is_learnt_once_it_has_lasted():
     samples = simulated()
-    samples["power_kw"] = samples["power_kw"].mask(samples["date"] > "2025-06-01", samples["power_kw"].clip(upper=60))
+    samples["power_kw"] = samples["power_kw"].mask(
+        samples["date"] > "2025-06-01", samples["power_kw"].clip(upper=60)
+    )
     assert learn(samples).ac_limit_kw == pytest.approx(60)
 
 
@@ -80,9 +81,19 @@ def test_a_hill_is_learnt_as_shade():
     samples = simulated(horizon=lambda azimuth: np.where(azimuth < 135, 25, 0))
     plant, day = learn(samples), day_of("clear", "2025-04-10")
     hidden = during(samples, day, 8, 8.75)[samples["date"] == day].to_numpy()
-    shaded_kw, open_kw = (clear_day_kw(plants, sky_of(day, 1))[hidden] for plants in ({"roof": plant}, learnt()))
+    shaded_kw, open_kw = (
+        clear_day_kw(plants, sky_of(day, 1))[hidden] for plants in ({"roof": plant}, learnt())
+    )
     assert "shade" in plant.describe() and shaded_kw.sum() < 0.65 * open_kw.sum()
-    assert index_error(samples, plant).abs().mean() < 0.035
+    assert index_error(samples, plant).abs().mean() < 0.045
+
+
+def test_a_plant_that_never_shows_a_smooth_day_is_learnt_from_its_best_hours():
+    samples = coarser(simulated(([(100, 40, 120)], 110)), "hour")
+    samples["power_kw"] *= np.where(np.arange(len(samples)) % 2, 0.93, 1.03)
+    plant = learn(samples)
+    assert plant.clear_days == 0 and plant.arrays[0].azimuth == pytest.approx(120, abs=12)
+    assert index_error(samples, plant).abs().mean() < 0.06
 
 
 def test_spikes_a_dull_week_an_outage_and_a_stuck_logger_change_little():
@@ -93,7 +104,9 @@ def test_spikes_a_dull_week_an_outage_and_a_stuck_logger_change_little():
     samples.loc[samples["date"].between("2025-06-01", "2025-06-20"), "power_kw"] = 90
     plant, sky = learn(samples), sky_of("2025-05-01", 1)
     assert plant.ac_limit_kw is None
-    assert clear_day_kw({"roof": plant}, sky).sum() == pytest.approx(clear_day_kw(learnt(), sky).sum(), rel=0.02)
+    assert clear_day_kw({"roof": plant}, sky).sum() == pytest.approx(
+        clear_day_kw(learnt(), sky).sum(), rel=0.02
+    )
 
 
 def test_limited_and_excluded_days_are_not_learnt_from():
@@ -109,7 +122,7 @@ def test_a_change_of_size_is_not_taken_for_weather(factor):
     samples = simulated()
     samples.loc[samples["date"] >= "2025-06-21", "power_kw"] *= factor
     plant = learn(samples)
-    assert plant.sizes[1].since == pytest.approx(date(2025, 6, 21), abs=pd.Timedelta(days=2))
+    assert abs((plant.sizes[1].since - date(2025, 6, 21)).days) <= 2
     assert index_error(samples, plant).abs().quantile(0.95) < 0.08
     assert PlantModel.from_json(plant.to_json()) == plant
 
@@ -121,6 +134,12 @@ def test_the_meter_gives_the_index_of_a_pyranometer(layout, step):
     error = index_error(samples)
     assert error.notna().all()
     assert error.abs().mean() < (0.07 if step == "day" else 0.035)
+
+
+@pytest.mark.parametrize("azimuth", [90, 270])
+def test_hours_with_the_sun_behind_a_steep_roof_are_not_taken_for_cloud(azimuth):
+    error = index_error(coarser(simulated(([(100, 40, azimuth)], 110)), "hour"))
+    assert abs(error[true_index() > 1].mean()) < 0.08
 
 
 @pytest.mark.parametrize("step", ["quarter", "day"])

@@ -62,7 +62,9 @@ def test_a_plants_power_does_not_depend_on_the_batch_or_on_other_quantiles():
     skies = [sky_of("2025-04-01", 1, name=name) for name in plants]
     sky = concat_stations(skies)
     together = ac_power_kw(plants, sky, sky[["ghi_clear_w_m2"]].to_numpy() * [0.4, 1])
-    assert together[:, 1] == pytest.approx(np.concatenate([clear_day_kw(plants, one) for one in skies]), rel=1e-5)
+    assert together[:, 1] == pytest.approx(
+        np.concatenate([clear_day_kw(plants, one) for one in skies]), rel=1e-5
+    )
 
 
 def test_given_weather_replaces_the_usual_only_where_it_is_known():
@@ -85,7 +87,14 @@ def test_a_model_survives_storage():
 
 
 @pytest.mark.parametrize(
-    "damage", [('"version":1', '"version":2'), ('"version":1,', ""), ('"kwp":', '"kwp":-'), ("}]", ""), ("tilt", "slope")]
+    "damage",
+    [
+        ('"version":1', '"version":2'),
+        ('"version":1,', ""),
+        ('"kwp":', '"kwp":-'),
+        ("}]", ""),
+        ("tilt", "slope"),
+    ],
 )
 def test_a_damaged_model_is_refused(damage):
     with pytest.raises(ValueError, match=r"version|validation error"):

@@ -90,12 +90,17 @@ def test_a_coarse_counter_is_neither_stuck_nor_out():
 def test_an_idle_meters_reading_is_no_fault():
     samples = simulated(days=20)
     for idle_kw in (0.02, -0.3):
-        assert flagged(samples.assign(power_kw=samples["power_kw"].mask(samples["power_kw"] == 0, idle_kw))) == {}
+        assert (
+            flagged(samples.assign(power_kw=samples["power_kw"].mask(samples["power_kw"] == 0, idle_kw)))
+            == {}
+        )
 
 
 def test_a_silent_inverter_is_zero_at_night_and_missing_by_day():
     samples = simulated().query("date == @CLEAR")
-    samples["power_kw"] = samples["power_kw"].mask((samples["power_kw"] == 0) | during(samples, CLEAR, 11, 14))
+    samples["power_kw"] = samples["power_kw"].mask(
+        (samples["power_kw"] == 0) | during(samples, CLEAR, 11, 14)
+    )
     screened = screen_meter(learnt(), records_of(samples))
     assert screened["power_kw"].isna().tolist() == during(samples, CLEAR, 11, 14).tolist()
     assert flagged(samples) == {CLEAR: "gap"}
@@ -118,16 +123,27 @@ def test_a_low_yield_is_snow_only_if_the_guidance_has_snow():
 
 
 def test_rows_under_a_limit_are_limited():
-    limits = limits_of(("roof", f"{CLEAR:%F} 09:10", f"{CLEAR:%F} 12:00", 0), ("other", "2025-01-01 00:00", "2026-01-01 00:00", 0))
+    limits = limits_of(
+        ("roof", f"{CLEAR:%F} 09:10", f"{CLEAR:%F} 12:00", 0),
+        ("other", "2025-01-01 00:00", "2026-01-01 00:00", 0),
+    )
     screened = screen_meter(learnt(), records_of(simulated(), limits=limits))
     assert screened["fault"].dropna().tolist() == ["limited"] * 12
+
+
+def test_a_limit_that_the_plant_cannot_reach_costs_no_day():
+    limits = limits_of(("roof", "2025-01-01", "2026-01-01", 110))
+    plants = {"roof": learn_plant(records_of(simulated(), limits=limits), "roof")}
+    assert flagged(simulated(), plants, limits=limits) == {}
 
 
 @pytest.mark.parametrize("hours", [1, -1, 2])
 def test_a_shifted_clock_costs_three_days_and_is_then_followed(hours):
     records = records_of(late_from(CLEAR, hours))
     days = days_by_meter(learnt(), records)
-    assert days["flag"][days["flag"] != "good"].to_dict() == dict.fromkeys(pd.date_range(CLEAR, periods=3), "clock")
+    assert days["flag"][days["flag"] != "good"].to_dict() == dict.fromkeys(
+        pd.date_range(CLEAR, periods=3), "clock"
+    )
     assert (days["clearsky_index"] - true_index()).abs().mean() < 0.035
     last_day = screen_meter(learnt(), records).query("date == @day_of('clear', '2025-08-01')")
     assert set(last_day["clock_offset_min"]) == {60 * hours}
@@ -152,6 +168,12 @@ def test_a_day_in_progress_shows_what_was_flagged_by_then(name):
         assert so_far["fault"].notna().tolist() == (whole["flagged_at"] <= moment)[so_far.index].tolist()
 
 
+def test_later_samples_leave_earlier_readings_alone():
+    records = records_of(simulated(days=20))
+    so_far = equivalent_readings(learnt(), until(records, pd.Timestamp("2025-02-12 11:00", tz="UTC")))
+    pd.testing.assert_frame_equal(so_far, equivalent_readings(learnt(), records).head(len(so_far)))
+
+
 def test_a_trip_is_flagged_in_its_first_quarter_hour():
     screened = screen_meter(learnt(), records_of(with_fault("a trip"))).dropna(subset="fault")
     assert (screened["flagged_at"] == screened["sample_end"]).all() and len(screened) == 12
@@ -168,7 +190,12 @@ def test_older_days_and_other_stations_change_nothing():
         alone = function(learnt(), replace(records, meter=recent))
         together = function(plants, Records({"roof": ROOF, "other": other}, meter=batch))
         pd.testing.assert_frame_equal(
-            *(table.query("station == 'roof' and date == @CLEAR").drop(columns="station").reset_index(drop=True) for table in (alone, together))
+            *(
+                table.query("station == 'roof' and date == @CLEAR")
+                .drop(columns="station")
+                .reset_index(drop=True)
+                for table in (alone, together)
+            )
         )
 
 

@@ -15,7 +15,7 @@ from clearcast.times import DAY_S, HOUR_S, MINUTE_S
 CHECKED_DAYS = 21  # So that a mended export is believed within two weeks.
 SIZE_FACTOR = 2.5  # Stated sizes are often a third off; quarter-hourly kWh read as kW are off by 4.
 UNSEEN_SIZE_FACTOR = 100  # Dull days and snow explain much, but not W for kW.
-UNIT_FACTOR, UNIT_WITHIN = 1000, 3
+UNIT_FACTOR, UNIT_WITHIN = 1000, 3  # From W to kW to MW, give or take a wrong size.
 NIGHT_COS_ZENITH = -0.15  # 9° below the horizon, beyond the reach of an hourly mean.
 MIDNIGHT_RAD = 2.9  # The hour angle an hour from it. A meter that shows power then has an offset.
 DAYLIKE = 0.5  # How much of the power is centred on one time of day: 0.8 for a plant, 0 for a steady load.

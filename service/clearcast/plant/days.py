@@ -1,6 +1,7 @@
 """A meter's days: what the plant gave, whether that was weather, and what the weather allowed."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -65,7 +66,8 @@ def _judge(plants: Mapping[str, PlantModel], records: Records) -> tuple[Ints, Fl
 
     def where_measured(of_quarters: Floats) -> Floats:
         """For each row of the meter."""
-        return np.where(daily, of_day(of_quarters)[day], of_quarters[quarter] * (quarter >= 0)) * share
+        of_rows = np.where(daily, of_day(of_quarters)[day], of_quarters[quarter] * (quarter >= 0))
+        return np.asarray(of_rows * share)
 
     allowed_kw = expected_kw(plants, weather)
     limit_kw = limits_kw(records.limits, weather, allowed_kw)
@@ -86,5 +88,5 @@ def _judge(plants: Mapping[str, PlantModel], records: Records) -> tuple[Ints, Fl
         GOOD: coverage >= MIN_COVERAGE,
         "gap": ~clear[:, :-1].any(axis=1),
     }
-    codes = [FLAGS.categories.get_loc(name) for name in causes]
+    codes: list[Any] = FLAGS.categories.get_indexer(pd.Index(list(causes))).tolist()
     return np.select(list(causes.values()), codes, costliest), expected_kwh

@@ -13,18 +13,19 @@ from clearcast.plant.samples import sum_so_far
 from clearcast.plant.screening import Screening, screen
 from clearcast.series.quantities import GHI, POWER, WEATHER
 from clearcast.series.records import Records
-from clearcast.tables import Floats, per_row, ratio
+from clearcast.tables import Floats, Ints, per_row, ratio
 from clearcast.times import HOUR_S, MINUTE_S
 from clearcast.times.columns import as_moments, day_starts, unix_seconds
 
 # The skies under which the plant is modelled. Between them, its power is as good as linear in the index.
 INDEX_NODES = np.array([0, 0.3, 0.55, 0.8, 1.0])
 HIGHEST_INDEX = 1.4  # Of a quarter-hour, at the edge of a cloud.
-USUAL_INDEX, USUAL_WEIGHT_WH_M2 = 0.75, 20  # What a day is taken to be until its samples say otherwise.
+USUAL_INDEX, USUAL_WEIGHT_WH_M2 = 0.75, 100  # What a day is taken to be until its samples say otherwise.
 # A sample is half believed where the plant gains this share of what level modules gain from a clearer sky.
 TELLING_GAIN = 0.35
 TRUST_POWER = 4  # Steep, so that samples in good light keep their own index.
 STC_W_M2 = 1000
+AS_IF_CLEAR = 0.6  # A clear sky's diffuse light is known no better than to this share.
 CLIPPED_INDEX = 1.0  # A sky that keeps a plant at its limit is most often simply clear.
 
 
@@ -83,23 +84,40 @@ def _clearsky_index(plants: Mapping[str, PlantModel], found: Screening, ghi_clea
     gain = np.nan_to_num(ratio(gain, kwp * ghi_clear / STC_W_M2))
     trust = np.where(samples.daily, 1, gain**TRUST_POWER / (gain**TRUST_POWER + TELLING_GAIN**TRUST_POWER))
 
-    sound = meter["fault"].isna().to_numpy()[samples.first_row]
-    weight = trust * sound * ghi_clear * (samples.end_s - samples.start_s) / HOUR_S
-    first = samples.first_of_day()
-    so_far = sum_so_far(np.nan_to_num(index) * weight, first) + USUAL_INDEX * USUAL_WEIGHT_WH_M2
-    so_far /= sum_so_far(weight, first) + USUAL_WEIGHT_WH_M2
-    return np.asarray(np.where(power_kw > 0, trust * index + (1 - trust) * so_far, 0))
+    sound = meter["fault"].isna().to_numpy()[samples.first_row] & (power_kw > 0)
+    clear_wh_m2 = sound * ghi_clear * (samples.end_s - samples.start_s) / HOUR_S
+    leaning = _lean_on_the_day(np.nan_to_num(index), trust, clear_wh_m2, samples.first_of_day())
+    return np.asarray(np.where(power_kw > 0, leaning, 0))
+
+
+def _lean_on_the_day(index: Floats, trust: Floats, clear_wh_m2: Floats, first_of_day: Ints) -> Floats:
+    """Each index, with its untrusted part replaced by the trusted index of the day so far.
+
+    A west roof learns only at noon what its morning was like. Earlier samples must not change, so the later
+    ones carry that correction, and the day's total is at every moment the best estimate there is.
+    """
+    trusted_wh_m2 = trust * clear_wh_m2
+    so_far = sum_so_far(index * trusted_wh_m2, first_of_day) + USUAL_INDEX * USUAL_WEIGHT_WH_M2
+    so_far /= sum_so_far(trusted_wh_m2, first_of_day) + USUAL_WEIGHT_WH_M2
+    untrusted_wh_m2 = clear_wh_m2 - trusted_wh_m2
+    earlier_wh_m2 = sum_so_far(untrusted_wh_m2, first_of_day) - untrusted_wh_m2
+    correction = np.nan_to_num(ratio(earlier_wh_m2 * np.diff(so_far, prepend=0), clear_wh_m2))
+    return np.asarray((trust * index + (1 - trust) * so_far + correction).clip(0, HIGHEST_INDEX))
 
 
 def _invert(power_kw: Floats, nodes_kw: Floats) -> tuple[Floats, Floats]:
-    """The index that gives each power, and the kW that a whole unit of index adds there.
+    """The lowest index that gives each power, and the kW that a whole unit of index adds from there.
 
     `nodes_kw` is by (sample, node), without the node of darkness.
     """
+    clear_kw = nodes_kw[:, -1]
     nodes_kw = np.maximum.accumulate(np.insert(nodes_kw, 0, 0, axis=1), axis=1)
     below = (nodes_kw[:, 1:-1] < power_kw[:, None]).sum(axis=1)
     sample = np.arange(len(power_kw))
     low_kw, high_kw = nodes_kw[sample, below], nodes_kw[sample, below + 1]
     gain_kw = (high_kw - low_kw) / np.diff(INDEX_NODES)[below]
     index = INDEX_NODES[below] + np.nan_to_num(ratio(power_kw - low_kw, gain_kw))
+    # Out of the beam, a clear sky gives as little as a dull one, and that power may mean either.
+    to_clear_kw = (clear_kw - low_kw).clip(min=0) / (1 - INDEX_NODES[below])
+    gain_kw = np.where(power_kw > AS_IF_CLEAR * clear_kw, np.minimum(gain_kw, to_clear_kw), gain_kw)
     return np.minimum(index, HIGHEST_INDEX), gain_kw

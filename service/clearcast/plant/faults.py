@@ -135,9 +135,12 @@ def has_woken(samples: MeterSamples, expected: Expected) -> Mask:
 def partly_out(samples: MeterSamples, expected: Expected) -> Ints:
     """A day with the clear day's curve, but far lower; see `sizes`."""
     counted = (expected.cos_zenith > sizes.EVEN_COS_ZENITH) & ~samples.daily & ~np.isnan(samples.power_kw)
-    hours = (samples.end_s - samples.start_s) / HOUR_S * (counted & (expected.clear_kw > 0))
+    counted &= expected.clear_kw > sizes.EVEN_POWER * expected.capacity_kw
+    hours = (samples.end_s - samples.start_s) / HOUR_S * counted
     even = sizes.even_share(ratio(samples.power_kw, expected.clear_kw), hours, samples.day)
     lowest, highest = PARTLY_OUT
-    telling = (even > lowest) & (even < highest) & (expected.hour_angle_rad > AFTERNOON_RAD) & expected.seen_clear
+    telling = (
+        (even > lowest) & (even < highest) & (expected.hour_angle_rad > AFTERNOON_RAD) & expected.seen_clear
+    )
     at_s = shown_at(telling, samples.first_of_day(), samples.end_s)
     return np.where(expected.ghi_clear_w_m2 > 0, at_s, NEVER_S)

@@ -20,7 +20,9 @@ def working_shares(plants: Mapping[str, PlantModel], days: pd.DataFrame) -> Floa
     return _in_force(changes, days, before=1)
 
 
-def _in_force(changes: Mapping[str, Sequence[tuple[date, float]]], days: pd.DataFrame, before: float) -> Floats:
+def _in_force(
+    changes: Mapping[str, Sequence[tuple[date, float]]], days: pd.DataFrame, before: float
+) -> Floats:
     ids, codes = station_codes(days)
     values, dates = np.full(len(days), before, float), days["date"].to_numpy()
     for code, name in enumerate(ids):

@@ -25,6 +25,9 @@ BLOCK_DAYS, BRIGHTEST_PER_BLOCK = 15, 2
 BRIGHT_DAY_QUANTILE = 0.75
 DULL_BLOCK = 0.6  # Of the usual brightest day. A fortnight whose best is less had no clear one, or snow.
 
+PLACE_AZIMUTH_DEG, PLACE_ZENITH_DEG, PLACE_HOURS = 15, 10, 10
+BEST_RANKS = (0.85, 0.97)  # The very brightest hours had the sun beside a cloud.
+
 STEADY = 0.04  # From one clear hour to the next, power over the model's changes by less.
 CLEAR_SHARES = (0.85, 1.4)  # Of the model. Steady hours below are haze, high cloud or a fault.
 CLEAR_DAY_SHARE = 0.4  # Of a day's hours.
@@ -43,7 +46,9 @@ class Hours(NamedTuple):
         return sum_by(self.day, values, self.day[-1] + 1)
 
 
-def daylight_hours(station: Station, samples: MeterSamples, plant: PlantModel, limit_kw: float | None) -> Hours:
+def daylight_hours(
+    station: Station, samples: MeterSamples, plant: PlantModel, limit_kw: float | None
+) -> Hours:
     offset_s = clock_offsets_min({station.id: plant}, samples.days)[samples.day] * MINUTE_S
     held = plateaus.in_long_run(samples) & (samples.power_kw > plateaus.COARSE * plant.resolution_kw)
     held |= samples.power_kw > (1 - plateaus.AT_LIMIT) * (limit_kw or np.inf)
@@ -95,6 +100,18 @@ def brightest_days(hours: Hours, clear_kw: Floats) -> Mask:
     return np.asarray(chosen[hours.day] & usable)
 
 
+def best_by_position(hours: Hours) -> Mask:
+    """The brightest usable hours among those with the sun in about the same place."""
+    usable = np.flatnonzero(hours.high & ~hours.held & (hours.power_kw > 0))
+    light = hours.light.take(usable)
+    places = [light.solar_azimuth // PLACE_AZIMUTH_DEG, light.solar_zenith // PLACE_ZENITH_DEG]
+    brightness = pd.Series(hours.power_kw[usable] / light.ghi).groupby(places)
+    chosen = brightness.rank(pct=True).between(*BEST_RANKS) & (brightness.transform("size") >= PLACE_HOURS)
+    best = np.zeros(len(hours.day), bool)
+    best[usable[chosen]] = True
+    return best
+
+
 def clear_hours(hours: Hours, clear_kw: Floats) -> Mask:
     """Bright hours whose share of the clear sky is that of the hours on both sides."""
     share = hours.power_kw / clear_kw
@@ -107,4 +124,6 @@ def clear_hours(hours: Hours, clear_kw: Floats) -> Mask:
 
 def clear_days(hours: Hours, clear: Mask) -> Mask:
     """For each day, whether many of its hours are `clear`."""
-    return np.asarray(hours.by_day(clear) >= np.maximum(2, CLEAR_DAY_SHARE * hours.by_day(hours.high & ~hours.held)))
+    return np.asarray(
+        hours.by_day(clear) >= np.maximum(2, CLEAR_DAY_SHARE * hours.by_day(hours.high & ~hours.held))
+    )

@@ -15,6 +15,7 @@ from clearcast.plant.hours import (
     BLOCK_DAYS,
     BRIGHT_DAY_QUANTILE,
     Hours,
+    best_by_position,
     brightest_days,
     clear_days,
     clear_hours,
@@ -25,6 +26,8 @@ from clearcast.plant.level import clear_day_index, size_without_clear_days
 from clearcast.plant.limits import limits_kw
 from clearcast.plant.model import (
     INVERTER_EFFICIENCY,
+    SETTLED_CLEAR_DAYS,
+    SETTLED_DAYS,
     ArrayModel,
     PlantModel,
     SizeChange,
@@ -43,6 +46,7 @@ LEARNING_DAYS = 730  # Two of each season. Older days say more about a plant's p
 USUAL_TILT_PER_LATITUDE, USUAL_STEEPEST_DEG = 0.7, 30  # Where the search begins if no plant is stated.
 TOTALS_PER_DETAILED_DAY = 10  # A day of hours tells about as much as this many totals.
 SPIKE_FACTOR, SPIKE_QUANTILE = 2, 0.95  # Twice the peak of nearly all days is no power, but a counter's jump.
+BEST_HOUR_INDEX = 1.07  # The best hours in a part of the sky are a little brighter than a clear day's.
 FIT_HOURS = 400  # More change the angles by less than their error, and cost time.
 
 
@@ -65,7 +69,11 @@ def learn_plant(records: Records, station_id: str) -> PlantModel | None:
         plant = _learn_from_samples(records, station, _without_spikes(samples), guess)
     else:
         return None
-    return plant if plant.clear_days else size_without_clear_days(records, station, meter, plant)
+    return (
+        plant
+        if plant.clear_days or plant.settled
+        else size_without_clear_days(records, station, meter, plant)
+    )
 
 
 def _own_rows(records: Records, station_id: str) -> pd.DataFrame:
@@ -76,7 +84,9 @@ def _own_rows(records: Records, station_id: str) -> pd.DataFrame:
     dates = meter["date"].to_numpy()
     unusable = meter["unfinished"].to_numpy().copy()
     if len(records.limits):
-        unusable |= ~np.isnan(limits_kw(records.limits, meter.assign(end=meter["sample_end"])))
+        limit_kw = limits_kw(records.limits, meter.assign(end=meter["sample_end"]))
+        out_of_reach_kw = np.inf if meter["daily"].all() else (1 + plateaus.AT_LIMIT) * meter[POWER].max()
+        unusable |= limit_kw <= out_of_reach_kw
     for span in records.stations[station_id].exclude:
         unusable |= (np.datetime64(span.first) <= dates) & (dates <= np.datetime64(span.last))
     meter = meter.assign(**{POWER: meter[POWER].mask(unusable)})
@@ -96,7 +106,9 @@ def _without_spikes(samples: MeterSamples) -> MeterSamples:
     return samples._replace(power_kw=np.where(power_kw > SPIKE_FACTOR * usual_peak_kw, np.nan, power_kw))
 
 
-def _learn_from_samples(records: Records, station: Station, samples: MeterSamples, guess: PlantModel) -> PlantModel:
+def _learn_from_samples(
+    records: Records, station: Station, samples: MeterSamples, guess: PlantModel
+) -> PlantModel:
     peak_kw, resolution_kw = plateaus.top_kw(samples.peaks_kw()), plateaus.resolution_kw(samples.power_kw)
     limit_kw = plateaus.ac_limit_kw(samples, resolution_kw)
     seen = {
@@ -129,6 +141,8 @@ def _learn_from_hours(
         hours = hours._replace(power_kw=hours.power_kw / working_shares({station.id: guess}, days(hours.day)))
         sized, plant = _first_round(hours, guess)
     clear = clear_hours(hours, unclipped_kw(plant, hours.light))
+    if clear_days(hours, clear).sum() < SETTLED_CLEAR_DAYS and guess.days_learnt >= SETTLED_DAYS:
+        return _from_envelope(hours, plant)
     if not clear_days(hours, clear).any():  # Then the fit has followed the clouds.
         return sized
 
@@ -152,9 +166,22 @@ def _first_round(hours: Hours, guess: PlantModel) -> tuple[PlantModel, PlantMode
     return sized, _fitted(orientation.best_arrays, sized, hours, bright)
 
 
+def _from_envelope(hours: Hours, plant: PlantModel) -> PlantModel:
+    """For a plant that trees or haze allow no clear day: from the best hours in each part of the sky."""
+    best = best_by_position(hours)
+    if not best.any():
+        return plant
+    plant = _fitted(orientation.best_arrays, plant, hours, best)
+    share = hours.power_kw[best] / unclipped_kw(plant, hours.light)[best]
+    plant = plant.resized(float(np.median(share)) / BEST_HOUR_INDEX)
+    shade = learn_shade(hours, np.zeros(hours.day[-1] + 1, bool), plant)
+    return plant.model_copy(update={"shade": shade})
+
+
 def _size_changes(first_date: pd.Timestamp, hours: Hours, plant: PlantModel) -> tuple[SizeChange, ...]:
     clear_kw = unclipped_kw(plant, hours.light)
     counted = (hours.light.cos_zenith > sizes.EVEN_COS_ZENITH) & ~hours.held
+    counted &= clear_kw > sizes.EVEN_POWER * plant.capacity_kw
     even = np.full(hours.day[-1] + 1, np.nan)
     even[hours.day] = sizes.even_share(hours.power_kw / clear_kw, counted.astype(float), hours.day)
     share = ratio(hours.by_day(hours.power_kw), hours.by_day(clear_kw))

@@ -1,4 +1,7 @@
-"""How bright the days were from which a plant is sized. Its meter cannot say: that is all one to a larger plant."""
+"""How bright the days were from which a plant is sized.
+
+The meter cannot say: to it, a brighter sky and a larger plant are the same.
+"""
 
 import numpy as np
 import pandas as pd
@@ -13,19 +16,18 @@ from clearcast.series.records import Records
 from clearcast.tables import ratio, sum_by
 from clearcast.times import DAY_S, QUARTER_S
 
-COMPARED_DAYS = 30
+COMPARED_DAYS = 30  # Enough for a median within 0.01.
 DULLEST_FIRST_DAY = 0.15  # The least share of a clear day that a first day is taken to show.
 
-# The index of clear days: the mean at seven SURFRAD pyranometers. Turbidity maps leave it 0.07 off at the usual site.
-USUAL_CLEAR_INDEX = 1.035
-CLEAR_INDEX_RANGE = (0.8, 1.2)  # Of 44 pyranometers' clear days. Beyond it, the sensor or the guidance is at fault.
+USUAL_CLEAR_INDEX = 1.035  # Of clear days: the mean at seven SURFRAD pyranometers in 2017 and 2018.
+CLEAR_INDEX_RANGE = (0.8, 1.2)  # At 44 pyranometers. Beyond it, the sensor or the guidance is at fault.
 GUIDED_QUANTILE = 0.65  # On a day that turned out clear, guidance has often expected some cloud.
 GUIDED_WEIGHT = 0.7  # Against what is assumed without it, since it misses clouds and aerosol too.
-USUAL_WORTH_DAYS = 3
+USUAL_WORTH_DAYS = 3  # The usual index counts as much as that many days.
 
 
 def clear_day_index(records: Records, days: pd.DataFrame) -> float:
-    """The clear-sky index of one station's clear `days`, by its sensor, by its guidance, or else the usual one."""
+    """The index of one station's clear `days`: by its sensor, by its guidance, or else the usual one."""
     if days.empty or (records.guidance.empty and records.days.empty):
         return USUAL_CLEAR_INDEX
     days = days.iloc[np.linspace(0, len(days) - 1, min(len(days), COMPARED_DAYS)).astype(int)]
@@ -36,9 +38,11 @@ def clear_day_index(records: Records, days: pd.DataFrame) -> float:
     known = index[sensed if sensed.any() else ~np.isnan(index)]
     if not len(known):
         return USUAL_CLEAR_INDEX
-    quantile, weight = (0.5, 1.0) if sensed.any() else (GUIDED_QUANTILE, GUIDED_WEIGHT)
+    quantile, weight = (1 / 2, 1.0) if sensed.any() else (GUIDED_QUANTILE, GUIDED_WEIGHT)
     weight *= len(known) / (len(known) + USUAL_WORTH_DAYS)
-    return float(weight * np.clip(np.quantile(known, quantile), *CLEAR_INDEX_RANGE) + (1 - weight) * USUAL_CLEAR_INDEX)
+    return float(
+        weight * np.clip(np.quantile(known, quantile), *CLEAR_INDEX_RANGE) + (1 - weight) * USUAL_CLEAR_INDEX
+    )
 
 
 def size_without_clear_days(

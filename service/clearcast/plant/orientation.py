@@ -13,16 +13,17 @@ from clearcast.tables import Floats
 
 SCATTER = 0.04  # Of a clear hour around a good model, as a share of the peak. Larger errors count for less.
 HOURS_PER_FORTNIGHT = 4  # The model errs alike on all days of a season, so their hours count as only these.
-UPRIGHT_DEG = 90
-# How far the real slopes are from a guess. That to the south is held tighter: one season confounds it with size.
+PEAK_QUANTILE = 0.9
+UPRIGHT_DEG, EAST_DEG, WEST_DEG = 90, 90, 270
+# How far the slopes to the east and the south are from a guess. One season confounds the second with size.
 SLOPE_SD_DEG = (20, 10)
 EAST_WEST_TILT_DEG = 20  # Where the search for two faces begins.
 GROUND_COVER_RANGE, MAX_ANGLE_RANGE = (0.15, 0.7), (35, 70)  # Of trackers as they are built.
 TRACKER_SD = (0.15, 10)  # How far a real tracker's ground cover and limit are from the usual ones.
 # A second face must leave less than this share of the misfit, which haze and shade alone seldom do.
 SECOND_FACE_GAIN = 0.7
-LEAST_FACE_SHARE = 0.15
-MAX_STEPS, TOLERANCE, DIFFERENCE_STEP = 10, 3e-3, 0.01
+LEAST_FACE_SHARE = 0.15  # Of the kWp. A smaller face only patches the model's errors.
+MAX_STEPS, TOLERANCE, DIFFERENCE_STEP = 10, 3e-3, 0.01  # Of the search; far finer than the fit's own error.
 
 
 class Fit(NamedTuple):
@@ -44,7 +45,9 @@ def best_arrays(light: Light, power_kw: Floats, guess: tuple[ArrayModel, ...], f
     tracker = refit(
         light, power_kw, (main if main.tracker else level.model_copy(update={"tracker": True}),), fortnights
     )
-    east_west = tuple(ArrayModel(kwp=1, tilt=EAST_WEST_TILT_DEG, azimuth=side) for side in (90, 270))
+    east_west = tuple(
+        ArrayModel(kwp=1, tilt=EAST_WEST_TILT_DEG, azimuth=side) for side in (EAST_DEG, WEST_DEG)
+    )
     several = refit(light, power_kw, guess if len(guess) > 1 else east_west, fortnights)
     best = min(one_face, tracker, key=lambda fit: fit.misfit)
     if len(guess) > 1:
@@ -60,7 +63,7 @@ def refit(light: Light, power_kw: Floats, guess: tuple[ArrayModel, ...], fortnig
     Each array has three parameters, all in units of what is plausible: its share of the power, and either its
     slopes towards the east and the south, or a tracker's ground cover and limit.
     """
-    peak_kw = float(np.quantile(power_kw, 0.9))
+    peak_kw = float(np.quantile(power_kw, PEAK_QUANTILE))
     light = Light(*(values.astype(float) for values in light))  # Differences need double precision.
     weight = np.sqrt(min(1, HOURS_PER_FORTNIGHT * fortnights / len(power_kw)))
     outputs = [_output_of(array, light) for array in guess]

@@ -1,7 +1,7 @@
 """A plant's AC power from the weather, through pvlib.
 
-GHI is split into beam and diffuse light, turned onto each array by Hay and Davies' model, reduced by shade and
-reflection, and converted by Faiman's cell temperature and PVWatts' modules and inverter (Dobos 2014).
+GHI is split into beam and diffuse light, turned onto each array by Hay and Davies' model, reduced by shade
+and reflection, and converted by Faiman's cell temperature and PVWatts' modules and inverter (Dobos 2014).
 """
 
 from collections.abc import Mapping, Sequence

@@ -14,10 +14,10 @@ COARSE = 20  # Steps of a meter's resolution. Smaller values repeat by rounding.
 TOP_QUANTILE = 0.98  # Of the days' peaks. The rest may be spikes.
 AT_LIMIT = 0.02  # Power within this share of an AC limit is clipped.
 # Time at the top, over the time in a band twice as wide below it. The crest of a clear day alone gives 1.4.
-PILED_UP = 2.0
+PILED_UP, BANDS_BELOW = 2.0, 2
 LIMIT_DAYS, CREST_S = 3, 2 * HOUR_S  # So many days must stay at the top for longer than a clear day's crest.
-LONGEST_CLIPPING_S = 14 * HOUR_S
-# A lower limit is no longer curtailment once it has held for that many days, if it is not too low for a permit.
+LONGEST_CLIPPING_S = 14 * HOUR_S  # A tracker's in summer. Longer is a stuck logger.
+# A lower level is no longer curtailment after that many days, if it is high enough to be an export limit.
 NEW_LIMIT_DAYS, LOWEST_NEW_LIMIT = 60, 0.6
 
 
@@ -68,7 +68,7 @@ def _pile_kw(samples: MeterSamples, counted: Mask, step_kw: float) -> float | No
         return None
     highest_kw = top_kw(samples._replace(power_kw=power_kw).peaks_kw())
     bands_below = (highest_kw - power_kw) / max(AT_LIMIT * highest_kw, step_kw)
-    at_top, below = np.abs(bands_below) < 1, (bands_below >= 1) & (bands_below < 1 + 2)
+    at_top, below = np.abs(bands_below) < 1, (bands_below >= 1) & (bands_below < 1 + BANDS_BELOW)
     seconds = samples.end_s - samples.start_s
     long_days = np.sum(np.bincount(samples.day[at_top], seconds[at_top]) > CREST_S)
     if long_days < LIMIT_DAYS or seconds[at_top].sum() < PILED_UP * seconds[below].sum():

@@ -74,7 +74,7 @@ def shown_at(telling: Mask, first: Ints, end_s: Ints) -> Ints:
     """When each sample is known to be at fault, if one `telling` sample condemns its whole run."""
     earliest = np.full(len(first), NEVER_S)
     np.minimum.at(earliest, first[telling], end_s[telling])
-    return np.maximum(earliest[first], end_s)
+    return np.asarray(np.maximum(earliest[first], end_s))
 
 
 class MeterSky(NamedTuple):

@@ -82,13 +82,13 @@ def screen(plants: Mapping[str, PlantModel], records: Records) -> Screening | No
         "outage": np.minimum(standstill_s, faults.partly_out(samples, expected)),
         "curtailed": faults.curtailed(samples, expected),
     }
-    codes = [FAULTS.categories.get_loc(name) for name in shown_s]
+    codes: list[int] = FAULTS.categories.get_indexer(pd.Index(list(shown_s))).tolist()
     fault = np.select([at < NEVER_S for at in shown_s.values()], codes, -1)
     flagged_s = np.where(fault < 0, NAT_S, np.min(list(shown_s.values()), axis=0))
 
     asleep = np.isnan(samples.power_kw) & (expected.clear_kw < ASLEEP * expected.capacity_kw) & ~samples.daily
     asleep = asleep[samples.of_row] & meter[POWER].isna().to_numpy()
-    columns = {
+    columns: dict[str, Any] = {
         POWER: meter[POWER].mask(asleep, 0),
         "measured_share": meter["measured_share"].mask(asleep, 1),
         "clear_kw": clear_kw,
@@ -133,6 +133,7 @@ def _expected(
 def _limited(
     limits: pd.DataFrame, samples: MeterSamples, expected: faults.Expected, offset_min: Ints
 ) -> Mask:
+    """A limit above all that the plant can give, as in a row for full availability, is none."""
     start_s, end_s = (at - offset_min * MINUTE_S for at in (samples.start_s, samples.end_s))
     intervals = {"station": samples.days["station"].array[samples.day], "start": as_moments(start_s)}
-    return ~np.isnan(limits_kw(limits, pd.DataFrame(intervals | {"end": as_moments(end_s)})))
+    return limits_kw(limits, pd.DataFrame(intervals | {"end": as_moments(end_s)})) < expected.highest_kw

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from clearcast.plant.faults import Expected
 from clearcast.plant.model import PlantModel
@@ -21,13 +22,13 @@ from clearcast.times.columns import as_moments, unix_seconds
 
 SNOW_SEASON_C = 10  # The usual daytime temperature below which it may snow.
 WINTER_C = 3  # And below which a plant that gives nothing all day is more likely buried than broken.
-SNOWING_C, MELTING_C = 1, 5
+SNOWING_C, MELTING_C = 1, 5  # Below the first, rain is snow; above the second, a day clears the modules.
 LYING_CM, FALLEN_CM, FALLEN_MM = 1, 0.5, 1  # About what hides the cells.
 
 # The day's yield so far, as a share of the clear day's.
 BURIED = 0.02  # Darker than any overcast, so no weather is needed to tell.
 COVERED = 0.12  # What a day after a buried one must exceed to be believed.
-SUSPECT = 0.3
+SUSPECT = 0.3  # With more, snow is not looked for.
 SHORT_OF_WEATHER = 0.35  # And as a share of what the guidance allows.
 SNOW_DAYS = 7  # How long snow is suspected after the plant was buried.
 
@@ -44,7 +45,7 @@ def find_snow(
     expected: Expected,
     usable: Mask,
 ) -> Snow:
-    """Snow shows as a yield far below the weather's while there is snow about, or as next to no yield in winter.
+    """Snow shows as a yield far below the weather's while there is snow about, or next to none in winter.
 
     `usable` are the samples that have a value and no limit.
     """
@@ -73,13 +74,13 @@ def find_snow(
 
 
 def _snow_weather(plants: Mapping[str, PlantModel], records: Records, days: pd.DataFrame) -> pd.DataFrame:
-    """For each day: `snowy` and `warm` (1 or 0), and the share of the clear day that the weather `allowed`."""
+    """For each day: `snowy` and `warm` (1 or 0), and the share of the clear day that is `allowed`."""
     if days.empty or records.guidance.empty:
         return pd.DataFrame(np.nan, range(len(days)), ["snowy", "warm", "allowed"])
     weather = day_weather(replace(records, days=pd.DataFrame()), days)
     day = weather["day"].to_numpy()
 
-    def total(values: Floats | Mask) -> Floats:
+    def total(values: NDArray[Any]) -> Floats:
         return sum_by(day, np.nan_to_num(values), len(days))
 
     temp_c = weather["temp_c"].to_numpy()
