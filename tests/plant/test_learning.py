@@ -139,7 +139,7 @@ def test_the_meter_gives_the_index_of_a_pyranometer(layout, step):
 @pytest.mark.parametrize("azimuth", [90, 270])
 def test_hours_with_the_sun_behind_a_steep_roof_are_not_taken_for_cloud(azimuth):
     error = index_error(coarser(simulated(([(100, 40, azimuth)], 110)), "hour"))
-    assert abs(error[true_index() > 1].mean()) < 0.08
+    assert abs(error[true_index() > 1].mean()) < 0.06
 
 
 @pytest.mark.parametrize("step", ["quarter", "day"])

@@ -35,7 +35,7 @@ FAULTS = {
     "a day off": ("outage", BROKEN, 0, 24, lambda kw: 0),
     "half of the inverters out": ("outage", CLEAR, 0, 24, lambda kw: kw / 2),
     "a value held into the night": ("stuck", BROKEN, 13, 24, lambda kw: kw.iloc[0]),
-    "a small value held all day": ("stuck", BROKEN, 0, 24, lambda kw: 0.05),
+    "a small value held all day": ("stuck", BROKEN, 0, 24, lambda kw: 1.6),
     "a setpoint": ("curtailed", CLEAR, 0, 24, lambda kw: kw.clip(upper=40)),
     "a setpoint under broken cloud": ("curtailed", BROKEN, 0, 24, lambda kw: kw.clip(upper=20)),
     "a setpoint with a controller's noise": (

@@ -19,6 +19,7 @@ from clearcast.times.columns import as_moments, day_starts, unix_seconds
 
 # The skies under which the plant is modelled. Between them, its power is as good as linear in the index.
 INDEX_NODES = np.array([0, 0.3, 0.55, 0.8, 1.0])
+HALF_CLEAR_NODE = 2
 HIGHEST_INDEX = 1.4  # Of a quarter-hour, at the edge of a cloud.
 USUAL_INDEX, USUAL_WEIGHT_WH_M2 = 0.75, 100  # What a day is taken to be until its samples say otherwise.
 # A sample is half believed where the plant gains this share of what level modules gain from a clearer sky.
@@ -33,6 +34,7 @@ def equivalent_readings(plants: Mapping[str, PlantModel], records: Records) -> p
     """A sensor's table of readings (see `series.readings`) from the meter of each station in `plants`.
 
     The rows are in true time. A sample's GHI follows the clear sky within it, and depends on no later sample.
+    `flagged_at` is that of `screen_meter`.
     """
     found = screen(plants, records)
     if found is None:
@@ -44,9 +46,11 @@ def equivalent_readings(plants: Mapping[str, PlantModel], records: Records) -> p
     sound = meter["fault"].isna().to_numpy()
     offset_s = meter["clock_offset_min"].to_numpy() * MINUTE_S
     start_s = unix_seconds(meter["start"]) - offset_s
+    stamped_early = (-offset_s).clip(min=0).astype("timedelta64[s]")  # Nothing is known before it happens.
     readings = meter[["station", "date", "daily", "unfinished", "measured_share", "fault"]].assign(
         start=as_moments(start_s),
-        sample_end=as_moments(unix_seconds(meter["sample_end"]) - offset_s.clip(max=0)),
+        sample_end=meter["sample_end"] + stamped_early,
+        flagged_at=meter["flagged_at"] + stamped_early,
         **{GHI: ghi},
         sound_ghi_w_m2=np.where(sound, ghi, np.float32("nan")),
         sound_share=meter["measured_share"] * sound,
@@ -84,7 +88,8 @@ def _clearsky_index(plants: Mapping[str, PlantModel], found: Screening, ghi_clea
     gain = np.nan_to_num(ratio(gain, kwp * ghi_clear / STC_W_M2))
     trust = np.where(samples.daily, 1, gain**TRUST_POWER / (gain**TRUST_POWER + TELLING_GAIN**TRUST_POWER))
 
-    sound = meter["fault"].isna().to_numpy()[samples.first_row] & (power_kw > 0)
+    flagged_at_once = (meter["flagged_at"] <= meter["sample_end"]).to_numpy()[samples.first_row]
+    sound = ~flagged_at_once & (power_kw > 0)
     clear_wh_m2 = sound * ghi_clear * (samples.end_s - samples.start_s) / HOUR_S
     leaning = _lean_on_the_day(np.nan_to_num(index), trust, clear_wh_m2, samples.first_of_day())
     return np.asarray(np.where(power_kw > 0, leaning, 0))
@@ -110,7 +115,7 @@ def _invert(power_kw: Floats, nodes_kw: Floats) -> tuple[Floats, Floats]:
 
     `nodes_kw` is by (sample, node), without the node of darkness.
     """
-    clear_kw = nodes_kw[:, -1]
+    half_clear_kw, clear_kw = nodes_kw[:, HALF_CLEAR_NODE - 1], nodes_kw[:, -1]
     nodes_kw = np.maximum.accumulate(np.insert(nodes_kw, 0, 0, axis=1), axis=1)
     below = (nodes_kw[:, 1:-1] < power_kw[:, None]).sum(axis=1)
     sample = np.arange(len(power_kw))
@@ -118,6 +123,6 @@ def _invert(power_kw: Floats, nodes_kw: Floats) -> tuple[Floats, Floats]:
     gain_kw = (high_kw - low_kw) / np.diff(INDEX_NODES)[below]
     index = INDEX_NODES[below] + np.nan_to_num(ratio(power_kw - low_kw, gain_kw))
     # Out of the beam, a clear sky gives as little as a dull one, and that power may mean either.
-    to_clear_kw = (clear_kw - low_kw).clip(min=0) / (1 - INDEX_NODES[below])
+    to_clear_kw = (clear_kw - half_clear_kw).clip(min=0) / (1 - INDEX_NODES[HALF_CLEAR_NODE])
     gain_kw = np.where(power_kw > AS_IF_CLEAR * clear_kw, np.minimum(gain_kw, to_clear_kw), gain_kw)
     return np.minimum(index, HIGHEST_INDEX), gain_kw

@@ -71,15 +71,14 @@ def screen(plants: Mapping[str, PlantModel], records: Records) -> Screening | No
     standstill_s = faults.standstill(samples, expected)
     # A plant that never woke on a wintry day is under snow, even if that slides off later.
     unwoken = found.wintry[samples.day] & ~faults.has_woken(samples, expected)
-    snow_s = np.where(expected.ghi_clear_w_m2 > 0, found.covered_at_s, NEVER_S)
     # A sample gets the first fault that fits.
     shown_s = {
         "limited": np.where(limited, samples.end_s, NEVER_S),
         "stuck": faults.stuck(samples, expected),
         "clock": np.maximum(shifted_s, samples.end_s),
         "impossible": faults.impossible(samples, expected),
-        "snow": np.minimum(snow_s, np.where(unwoken, standstill_s, NEVER_S)),
-        "outage": np.minimum(standstill_s, faults.partly_out(samples, expected)),
+        "snow": np.minimum(found.covered_at_s, np.where(unwoken, standstill_s, NEVER_S)),
+        "outage": np.min([standstill_s, found.dead_at_s, faults.partly_out(samples, expected)], axis=0),
         "curtailed": faults.curtailed(samples, expected),
     }
     codes: list[int] = FAULTS.categories.get_indexer(pd.Index(list(shown_s))).tolist()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from clearcast.plant.faults import Expected
 from clearcast.plant.model import PlantModel
 from clearcast.plant.physics import clear_day_kw, usual_air_c
-from clearcast.plant.samples import MeterSamples, shown_at, sum_so_far
+from clearcast.plant.samples import NEVER_S, MeterSamples, shown_at, sum_so_far
 from clearcast.plant.weather import day_weather, expected_kw
 from clearcast.series.lookup import row_keys
 from clearcast.series.records import Records
@@ -21,12 +21,13 @@ from clearcast.times import DAY_S, HOUR_S
 from clearcast.times.columns import as_moments, unix_seconds
 
 SNOW_SEASON_C = 10  # The usual daytime temperature below which it may snow.
-WINTER_C = 3  # And below which a plant that gives nothing all day is more likely buried than broken.
+WINTER_C = 7  # And below which a plant that gives nothing all day is more likely buried than broken.
 SNOWING_C, MELTING_C = 1, 5  # Below the first, rain is snow; above the second, a day clears the modules.
 LYING_CM, FALLEN_CM, FALLEN_MM = 1, 0.5, 1  # About what hides the cells.
 
 # The day's yield so far, as a share of the clear day's.
-BURIED = 0.02  # Darker than any overcast, so no weather is needed to tell.
+DEAD = 0.01  # Darker than any overcast.
+BURIED = 0.02  # Darker than nearly any, so that in winter no weather is needed to tell.
 COVERED = 0.12  # What a day after a buried one must exceed to be believed.
 SUSPECT = 0.3  # With more, snow is not looked for.
 SHORT_OF_WEATHER = 0.35  # And as a share of what the guidance allows.
@@ -35,6 +36,7 @@ SNOW_DAYS = 7  # How long snow is suspected after the plant was buried.
 
 class Snow(NamedTuple):
     covered_at_s: Ints  # For each sample, as in `faults`.
+    dead_at_s: Ints  # The same for next to no yield, in any season.
     wintry: Mask  # For each day: whether snow would explain a standstill.
 
 
@@ -70,7 +72,11 @@ def find_snow(
     least = np.select([after_burial & ~warm, wintry], [COVERED, BURIED], 0.0)
     by_weather = np.minimum(SHORT_OF_WEATHER * weather["allowed"].to_numpy(), SUSPECT)
     least = np.fmax(least, by_weather * snowy)
-    return Snow(shown_at(share < least[day], first, samples.end_s), wintry)
+    lit = expected.ghi_clear_w_m2 > 0
+    covered_at_s, dead_at_s = (
+        np.where(lit, shown_at(share < bound, first, samples.end_s), NEVER_S) for bound in (least[day], DEAD)
+    )
+    return Snow(covered_at_s, dead_at_s, wintry)
 
 
 def _snow_weather(plants: Mapping[str, PlantModel], records: Records, days: pd.DataFrame) -> pd.DataFrame:
