@@ -74,7 +74,8 @@ def test_a_large_fleet_is_cut_to_its_troubled_stations_unless_all_are_asked_for(
     lines = status(network)
     assert [line.split()[0] for line in lines[2:4]] == ["stopped", "drifting"]
     assert (lines[4], lines[-1]) == ("and 7 more: name a station, or pass --all", "and 5 more stations")
-    assert {line.split()[0] for line in status(network, "--all")[2:11]} == set(fleet.ALERTS)
+    lines = status(network, "--all")
+    assert {line.split()[0] for line in lines[2 : lines.index("")]} == set(fleet.ALERTS)
 
 
 def test_a_station_that_the_jobs_have_not_met_has_nothing_yet(network, status, tmp_path):

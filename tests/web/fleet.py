@@ -52,7 +52,7 @@ def _write_tables(install):
     gain = np.append(np.ones(len(years) - 90), np.linspace(1, 0.85, 90))
     install.write(years.assign(ghi_wh_m2=years.ghi_wh_m2 * gain), "drifting")
     install.write(hours.assign(time_utc_end=kit.stamps(ends + 3600))[-900:], "late-clock")
-    install.write(kit.subdaily("2025-11-15", "2025-12-21", site=_near_greenwich(5)), "mirrored")
+    install.write(kit.subdaily("2025-11-15", "2025-12-21"), "mirrored")
     install.write(kit.daily("2025-11-21", "2025-12-20", index=[0.9] * 26 + [0.02] * 4), "snowed-in")
 
 
@@ -64,10 +64,6 @@ def _evening(install, days_back):
     install.write(_until(now, _hours()))
     install.write(kit.daily("2025-11-21", f"2025-12-{20 - days_back:02}", index=1.0), "decayed")
     install.once(now)
-
-
-def _near_greenwich(longitude):
-    return kit.ROME.model_copy(update={"longitude": longitude})
 
 
 @cache
@@ -82,7 +78,7 @@ def built(parent):
         "drifting": 'name = "San Giovanni in Perù"',
         LONG_NAME: guided % MARKUP + f'name = "{MARKUP}"',
     }
-    sites = {"polar": SVALBARD, "mirrored": _near_greenwich(-5)}
+    sites = {"polar": SVALBARD, "mirrored": kit.ROME.model_copy(update={"longitude": -kit.ROME.longitude})}
     stations = {
         name: kit.station_toml(name, sites.get(name, kit.ROME), more.get(name, "")) for name in ALERTS
     }
@@ -131,13 +127,13 @@ class Server:
     def alerts(self, name="rome"):
         return {t["alert"].removeprefix("Clearcast") for t in self.json(f"stations/{name}")["troubles"]}
 
-    def samples(self):
-        return [
-            s for family in text_string_to_metric_families(self.get("metrics").text) for s in family.samples
-        ]
+    def samples(self, prefix=""):
+        """Parsing is slow, so only the lines with that prefix are read."""
+        lines = "\n".join(line for line in self.get("metrics").text.splitlines() if line.startswith(prefix))
+        return [sample for family in text_string_to_metric_families(lines) for sample in family.samples]
 
     def values(self, metric, **labels):
-        found = (s for s in self.samples() if s.name == f"clearcast_{metric}")
+        found = (s for s in self.samples(f"clearcast_{metric}") if s.name == f"clearcast_{metric}")
         return [s.value for s in found if labels.items() <= s.labels.items()]
 
 

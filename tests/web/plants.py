@@ -14,7 +14,7 @@ NOW = kit.at("2025-06-21 12:05")
 FIRST, LAST = "2025-05-20", "2025-06-22"
 SCORED_DATES = ["2025-06-18", "2025-06-19", "2025-06-20"]
 KWP = {"roof": 100, "field": 2000, "tripped": 500}
-ALERTS = {"roof": set(), "field": set(), "tripped": {"LowYield"}, "south": set()}
+ALERTS = {"roof": set(), "field": set(), "tripped": {"LowYield", "DaysFlagged"}, "south": set()}
 VENDOR_EXCESS = 0.25  # The bought forecast is the truth and this much more.
 SLOTS = """
 [[slots]]

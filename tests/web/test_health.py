@@ -1,9 +1,9 @@
 """Which troubles are found, as the API tells them."""
 
 import pytest
-from clearcast.health.verdicts import verdict, verdict_in_words
 from scipy.stats import binomtest
 
+from clearcast.health.verdicts import verdict, verdict_in_words
 from clearcast.health.wording import chance
 from clearcast.store.states import ClassScore
 from tests import kit
@@ -135,7 +135,7 @@ def test_a_logger_is_not_blamed_while_nobody_reads_it(own_site):
 
 def test_a_file_that_is_copied_nightly_is_not_silent_by_day(install):
     install.configure(fleet.SERVICE, fleet.SLOT, kit.station_toml())
-    for last, when in (("19", "20 01:00"), ("20", "21 01:00"), ("20", "21 21:00")):
+    for last, when in (("19", "20 01:00"), ("19", "20 21:00"), ("20", "21 01:00"), ("20", "21 21:00")):
         install.write(kit.subdaily("2025-12-15", f"2025-12-{last}", minutes=15))
         install.once(f"2025-12-{when}")
     with fleet.server(install) as site:

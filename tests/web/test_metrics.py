@@ -26,9 +26,12 @@ def test_the_manual_lists_exactly_the_metrics(site):
     assert sorted(re.findall(r"^\| `(\w+)`", table, re.M)) == sorted(served)
 
 
-def test_a_station_has_no_more_series_than_the_manual_says(site):
-    # With guidance and one lead, and all but the age of a miss.
-    assert sum(sample.labels.get("station") == "rome" for sample in site.samples()) == 34 + 48 - 1
+def test_a_station_has_no_more_series_than_the_manual_says(plant_site):
+    rows = re.findall(r"^\| [^`]+ \| (\d+) \| (\d+) \|$", (ROOT / "docs/monitoring.md").read_text(), re.M)
+    found = sum(sample.labels.get("station") == "field" for sample in plant_site.samples())
+    # It has one of everything, and one lead. Some series come only with age or with a trouble.
+    most = sum(int(fixed) + int(for_each_lead) for fixed, for_each_lead in rows)
+    assert most - 5 <= found <= most
 
 
 def test_no_series_comes_twice(plant_site):
@@ -123,7 +126,7 @@ def test_polar_night_has_a_date_but_no_class(site):
     assert site.values("forecast_class", station="polar") == []
 
 
-@pytest.mark.parametrize(("name", "minutes"), [("rome", 0), ("late-clock", 60), ("mirrored", -40)])
+@pytest.mark.parametrize(("name", "minutes"), [("rome", 0), ("late-clock", 60), ("mirrored", -100)])
 def test_the_clock_error_is_the_one_that_was_made(site, name, minutes):
     assert site.values("clock_error_seconds", station=name) == [pytest.approx(minutes * 60, abs=120)]
 

@@ -153,11 +153,12 @@ def test_a_changed_power_score_shows_in_the_next_scrape(own_plant_site):
     assert set(own_plant_site.values("power_scored_days", station="field", model="vendor")) == {7}
 
 
-def test_a_silent_meter_is_a_trouble_within_hours(own_plant_site):
-    for when, silent in (("2025-06-21 13:00", False), ("2025-06-22 04:00", True)):
-        own_plant_site.install.once(when)
-        own_plant_site.now = kit.at(when)
-        assert ("DataStale" in own_plant_site.alerts("roof")) == silent
+def test_a_silent_meter_is_a_trouble_though_the_sensor_goes_on(own_plant_site):
+    fleet.change(
+        own_plant_site.install, "UPDATE feeds SET newest_at = newest_at - 2 * 86400 WHERE kind = 'meter'"
+    )
+    (trouble,) = own_plant_site.json("stations/field")["troubles"]
+    assert trouble["text"] == "No meter readings for 2 days" and "field.csv" in trouble["remedy"]
 
 
 def test_a_portfolio_that_lacked_a_plant_has_a_trouble_that_names_it(own_plant_site):

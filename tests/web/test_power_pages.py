@@ -66,7 +66,9 @@ def test_a_sensors_readings_are_set_against_the_irradiance_forecast(plant_site, 
 def test_a_benchmark_stands_beside_the_published_forecast_in_kw_and_in_money(plant_site, browser):
     browser.open(plant_site.url + "stations/field")
     scores = plant_site.json("stations/field/scores")["power_scores"]
-    (score,) = (s for s in scores if (s["model"], s["window_days"]) == ("vendor", 90))
+    (score,) = (
+        s for s in scores if (s["model"], s["window_days"], s["lead_minutes"]) == ("vendor", 90, None)
+    )
     assert row_of(browser, ".errors", "vendor")["MAE"].endswith(f"{score['mae_of_capacity']:.1%}")
     assert row_of(browser, ".costs", "vendor")["Cost"] == f"{score['bid_cost']:,.0f}"
 
@@ -75,9 +77,7 @@ def test_a_portfolios_page_has_its_plants_their_measured_total_and_the_traders_c
     browser.open(plant_site.url)
     browser.click("south")
     total = sum(plants.measured_kw(name, "2025-06-21 11:00", 15) for name in ("roof", "field"))
-    hourly = sum(plants.measured_kw(name, "2025-06-21 11:00", 60) for name in ("roof", "field"))
-    row = row_of(browser, ".intervals", "11:00")
-    assert row["Measured"] == f"{total if row['CEST'].endswith('11:15') else hourly:,.0f}"
+    assert row_of(browser, ".intervals", "11:00–11:15")["Measured"] == f"{total:,.0f}"
     assert browser.texts(".fleet th a") == ["roof", "field"]
     reply = requests.get(browser.value("document.querySelector('#day a[href$=csv]').href"), timeout=30)
     assert reply.text.startswith("position,start,end,roof_mw,field_mw,total_mw\n")

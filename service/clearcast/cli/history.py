@@ -20,7 +20,7 @@ def history(
 
     settings = load_config(config)
     with reporting(settings), snapshot(settings) as db:
-        if not stations.row(db, station):
+        if not stations.rows(db, [station]):
             pick_station(settings, station)  # One that has left the configuration keeps its history.
         days = measured_days(db, [station])[station]
     configured = settings.by_id.get(station)

@@ -18,14 +18,14 @@ _CHECK_AGAIN = "`clearcast check` shows the effect of a change; then reload or r
 _OWN_ALERTS = {
     UNWRITABLE_FILES: (
         "ClearcastFilesUnwritable",
-        "Its files are written as soon as they can be. Webhooks and the API still give its forecasts.",
+        "Mend `forecasts/{id}` in the state folder, and its files follow. Webhooks and the API are not affected.",
     ),
     "check_stamp_timezone": ("ClearcastClockError", _CHECK_AGAIN),
     "sensor_drift": (
         "ClearcastSensorDrift",
         "List days that cannot be trusted under the station's `exclude`.",
     ),
-    "low_yield": ("ClearcastLowYield", "Enter known outages and limits in the station's `availability`."),
+    "low_yield": ("ClearcastLowYield", "`clearcast history {id}` has each day's energy and flag."),
 }
 # Nothing can be checked or mended in polar night, and loggers are often switched off.
 _NEEDING_SUN = ("check_stamp_timezone", "sensor_drift", "low_yield")
@@ -42,7 +42,9 @@ def owner_troubles(owner: OwnerState) -> list[Trouble]:
     """A station's or a portfolio's, the most urgent first."""
     dark = isinstance(owner, StationState) and owner.polar_night
     found = list(_of_issuing(owner))
-    found += [_of_finding(one) for one in owner.findings if not (dark and one.reason in _NEEDING_SUN)]
+    found += [
+        _of_finding(owner.id, one) for one in owner.findings if not (dark and one.reason in _NEEDING_SUN)
+    ]
     if not isinstance(owner, StationState):
         return [*found, *_of_portfolio(owner)]
     return found if dark else [*found, *_of_feeds(owner), *_of_model(owner)]
@@ -132,7 +134,7 @@ def _of_feeds(station: StationState) -> Iterator[Trouble]:
         yield Trouble(
             "ClearcastDaysFlagged",
             f"Readings arrive, but {station.unclassified_days} days in a row have no class",
-            f"Look for snow, a cover or a stuck logger; `clearcast history {station.id}` has the flags.",
+            f"Look for snow, an outage or a stuck logger; `clearcast history {station.id}` has the flags.",
         )
     guidance = station.feed("guidance")
     if guidance and (limits.is_stale(guidance) or lacks_guidance(station)):
@@ -148,7 +150,7 @@ def _origin(feed: FeedState) -> str:
     return f"`{feed.path}`" if feed.path else f"the station's `{feed.kind}`"
 
 
-def _of_finding(finding: Finding) -> Trouble:
+def _of_finding(owner: str, finding: Finding) -> Trouble:
     if finding.reason in _OWN_ALERTS:
         alert, remedy = _OWN_ALERTS[finding.reason]
     else:
@@ -156,7 +158,7 @@ def _of_finding(finding: Finding) -> Trouble:
         remedy = _CHECK_AGAIN
     if finding.degrades:
         remedy = f"Forecasts are degraded until `{finding.key}` agrees with the data. {remedy}"
-    return Trouble(alert, finding.text[:1].upper() + finding.text[1:], remedy)
+    return Trouble(alert, finding.text[:1].upper() + finding.text[1:], remedy.replace("{id}", owner))
 
 
 def _of_portfolio(portfolio: OwnerState) -> Iterator[Trouble]:

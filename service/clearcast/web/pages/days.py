@@ -81,6 +81,13 @@ class DayView:
         return self.measured.flag.replace("_", " ") if self.measured and self.measured.flag else None
 
     @property
+    def meter_flag(self) -> str | None:
+        """What the meter's day is flagged with, where that adds something."""
+        if not self.measured or self.measured.meter_flag in (None, "unjudged", self.measured.flag):
+            return None
+        return str(self.measured.meter_flag).replace("_", " ")
+
+    @property
     def forecast_kwh(self) -> dict[str, float] | None:
         return self.forecast["energy_kwh"] if self.forecast else None
 
