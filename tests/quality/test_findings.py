@@ -103,7 +103,7 @@ def test_a_clock_that_was_set_right_is_cleared_within_days_even_under_cloud():
 
 def test_a_meter_gets_its_own_keys_and_no_verdict_on_its_scale():
     roof = station(**METER_ONLY)
-    (finding,) = report_of(roof, shifted(means(ROME, "2026-03-01", [0.95] * 6), 120)).findings
+    (finding,) = report_of(roof, shifted(means(ROME, "2026-03-01", [0.95] * 6), 180)).findings
     assert finding.key == "meter.stamp_timezone"
     assert report_of(roof, totals(ROME, "2026-03-01", 0.5 * weather(120))) == StationReport()
 
@@ -153,6 +153,13 @@ def test_a_valley_that_hills_shade_in_winter_is_not_taken_for_drift(age):
     days = days_of(valley, totals(valley, dates[0], weather(len(dates)) * lit))
     for today in dates[-150::10]:
         assert sensor_findings({"s": valley}, days, {"s": today.date()})["s"].findings == ()
+
+
+def test_a_finding_stands_when_the_feed_stopped_long_ago():
+    days = days_of(ROME, shifted(means(ROME, "2025-03-01", [0.95] * 6), 60))
+    assert reasons(sensor_findings({"s": ROME}, days, {"s": date(2026, 6, 1)})["s"]) == [
+        "check_stamp_timezone"
+    ]
 
 
 def test_excluded_days_count_for_nothing():

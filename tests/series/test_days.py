@@ -3,9 +3,9 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from clearcast.loading import read_station
 
 from clearcast.config import load
+from clearcast.loading import read_station
 from clearcast.series.days import assess_days, days_so_far
 from clearcast.tables import concat_stations
 from tests.quality.planted import LATER, ROME, days_of, during, means, readings_of, replaced, station, totals

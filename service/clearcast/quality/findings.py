@@ -18,7 +18,7 @@ __all__ = ["DAYS_NEEDED", "sensor_findings"]
 
 MINUTES_PER_DEGREE = 4
 LEAST_MIRRORED_MIN = 40  # Nearer to Greenwich, a wrong sign cannot be told from a wrong stamp.
-LEAST_METER_ERROR_MIN = 90  # Less may be a roof that faces east or west, which the plant's model learns.
+LEAST_METER_ERROR_MIN = 150  # Less may be shade, or snow that slides off by noon.
 SPOILING_ERROR_MIN = 180  # With more, daylight is taken for night, and the days tell nothing of the latitude.
 MODELLED_KINDS = ("open-meteo", "nasa-power")  # They give whatever position is asked for, in true time.
 
@@ -69,14 +69,22 @@ def _report(station: Station, seen: Seen) -> StationReport:
     if station.source and station.source.kind in MODELLED_KINDS:
         return StationReport(findings=(*_latitude_by_zone(station, zone), *_longitude_by_zone(station, zone)))
     if not station.source:
-        # A meter's days come through a model of the plant at the stated position, so they cannot confirm it.
-        by_zone = [*_latitude_by_zone(station, zone), *_longitude_by_zone(station, zone)]
-        by_seasons = _latitude(station, seen._replace(wrong_day_length=False), zone)
-        findings = by_zone or by_seasons or _longitude(station, seen, zone) or [*_clock(station, seen)]
-        return StationReport(_rounded(seen.typical_shift_min, 1), None, tuple(findings))
+        return StationReport(_rounded(seen.typical_shift_min, 1), None, tuple(_of_meter(station, seen, zone)))
     findings = [*_latitude(station, seen, zone), *_longitude(station, seen, zone)] or [*_clock(station, seen)]
     findings = findings or [*_scale(seen)]
     return StationReport(_rounded(seen.typical_shift_min, 1), _rounded(seen.gain, 3), tuple(findings))
+
+
+def _of_meter(station: Station, seen: Seen, zone: Signs) -> list[Finding]:
+    """Its days come through a model of the plant at the stated position, so they cannot confirm that.
+
+    The model also learns the level, and an inverter's day is shorter than the sun's.
+    """
+    error_min = seen.clock_error_min if abs(seen.clock_error_min) > LEAST_METER_ERROR_MIN else np.nan
+    seen = seen._replace(clock_error_min=error_min, wrong_day_length=False)
+    by_zone = [*_latitude_by_zone(station, zone), *_longitude_by_zone(station, zone)]
+    by_data = [*_latitude(station, seen, zone), *_longitude(station, seen, zone)]
+    return by_zone or by_data or [*_clock(station, seen)]
 
 
 def _rounded(value: float, decimals: int) -> float | None:
@@ -130,7 +138,7 @@ def _longitude(station: Station, seen: Seen, zone: Signs) -> list[Finding]:
 
 
 def _clock(station: Station, seen: Seen) -> Iterator[Finding]:
-    if not abs(seen.clock_error_min) > (0 if station.source else LEAST_METER_ERROR_MIN):
+    if np.isnan(seen.clock_error_min):
         return
     feed, settings = ("source", station.source) if station.source else ("meter", station.meter)
     evidence = f"the readings' noon is {seen.clock_error_min:+.0f} min from solar noon"

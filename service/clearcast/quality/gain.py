@@ -12,7 +12,7 @@ from clearcast.quality.report import GAIN_LIMIT
 from clearcast.quality.scale import has_plateau
 from clearcast.tables import Floats, Mask
 
-# Spans of days before yesterday. The clear-sky model's error follows the season, so years are compared.
+# Spans of days before the newest. The clear-sky model's error follows the season, so years are compared.
 NOW, MONTHS_AGO, YEAR_BEFORE_THAT = slice(0, 28), slice(85, 175), slice(175, 175 + YEAR)
 SAME_WEEKS = [slice(ago, ago + NOW.stop) for ago in (YEAR, 2 * YEAR)]
 SAME_SEASON = [slice(weeks.start - NOW.stop, weeks.stop + NOW.stop) for weeks in SAME_WEEKS]

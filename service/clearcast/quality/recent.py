@@ -15,15 +15,17 @@ from clearcast.times.columns import as_moments, day_numbers
 
 DAYS_NEEDED = 770  # Two years, and the six weeks before.
 YEAR = 365
+_LONG_AGO = np.iinfo(np.int64).min
 # On these days the total is all that the sensor gave, whether or not it can be right.
 WHOLE_DAY_FLAGS = ("good", "impossible", "no_sun")
 
 
 @dataclass(frozen=True)
 class RecentDays:
-    """Each array is by (station, days before yesterday), so the newest day comes first. NaN is unknown.
+    """Each array is by (station, days before its newest), so a source that is late is judged alike.
 
-    The names are those of the days table. `clearsky_index` goes back `DAYS_NEEDED`, the rest a year.
+    The names are those of the days table, and NaN is unknown. `clearsky_index` goes back `DAYS_NEEDED`, and
+    the rest a year.
     """
 
     latitude_rad: Floats  # One column.
@@ -40,7 +42,7 @@ class RecentDays:
 
 def recent_days(stations: Mapping[str, Station], days: pd.DataFrame, today: Mapping[str, date]) -> RecentDays:
     """The stations are in the order of `stations`. Excluded days count for nothing."""
-    yesterday = day_numbers(np.array([today[name] for name in stations], "datetime64[D]")) - 1
+    last_day = day_numbers(np.array([today[name] for name in stations], "datetime64[D]")) - 1
     year_columns = ("ghi_wh_m2", "ghi_clear_wh_m2", "noon_shift_min", "daylight_h", "daylight_shift_min")
     lengths = {"clearsky_index": DAYS_NEEDED} | dict.fromkeys(year_columns, YEAR)
     grids = {name: np.full((len(stations), length), np.nan, np.float32) for name, length in lengths.items()}
@@ -48,8 +50,13 @@ def recent_days(stations: Mapping[str, Station], days: pd.DataFrame, today: Mapp
     if not days.empty:
         ids, codes = station_codes(days)
         station = pd.Index(list(stations)).get_indexer(pd.Index(ids))[codes]
-        age = yesterday[station] - day_numbers(days["date"])
-        counts = (station >= 0) & (age >= 0) & (days["flag"] != "excluded").to_numpy()
+        date_number = day_numbers(days["date"])
+        past = (station >= 0) & (date_number <= last_day[station])
+        newest_row = np.full(len(stations), _LONG_AGO)
+        np.maximum.at(newest_row, station[past], date_number[past])
+        last_day = np.where(newest_row > _LONG_AGO, newest_row, last_day)
+        age = last_day[station] - date_number
+        counts = past & (days["flag"] != "excluded").to_numpy()
         whole = days["flag"].isin(WHOLE_DAY_FLAGS).to_numpy()
         for name in days.columns.intersection(list(grids)):
             rows = np.flatnonzero(counts & (age < lengths[name]) & (whole | (name != "ghi_wh_m2")))
@@ -57,7 +64,7 @@ def recent_days(stations: Mapping[str, Station], days: pd.DataFrame, today: Mapp
         rows = np.flatnonzero(counts & (age < YEAR) & (days["flag"] == "impossible").to_numpy())
         impossible[station[rows], age[rows]] = True
 
-    newest, newest_of_station = np.unique(yesterday, return_inverse=True)
+    newest, newest_of_station = np.unique(last_day, return_inverse=True)
     sun = ephemeris(as_moments((newest[:, None] - np.arange(YEAR)).ravel() * DAY_S + DAY_S // 2))
     declination_rad, dni_extra_w_m2 = (
         values.astype(np.float32).reshape(-1, YEAR)[newest_of_station]
