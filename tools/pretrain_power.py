@@ -23,7 +23,9 @@ OUT = Path(__file__).parents[1] / "service/clearcast/power/pretrained.json"
 EPISODES = 2000
 NOT_FEATURES = ["share", "weight", "set", "date", "episode"]
 # Chosen on blocks of days that were left out. Noise on the features keeps it from learning days by heart.
-HIDDEN, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY, NOISE = (64, 48), 4000, 512, 5e-3, 0.2, 0.15
+HIDDEN, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = (64, 48), 5000, 384, 5e-3, 0.7
+NOISE, AIR_NOISE = 0.15, 0.4
+AIR = ("dryness", "dewpoint", "temp", "log_wind", "index_day_before")  # Together, these tell one day from another.
 DECIMALS = 4
 
 
@@ -45,14 +47,17 @@ def fit_layers(standardised: np.ndarray, examples: pd.DataFrame, seed: int = 0) 
     sizes = [features.shape[1], *HIDDEN, len(LEVELS)]
     layers = torch.nn.ModuleList(torch.nn.Linear(*pair) for pair in pairwise(sizes))
     layers[-1].bias.data = levels.clone()
-    optimiser = torch.optim.AdamW(layers.parameters(), weight_decay=WEIGHT_DECAY)
+    weights, biases = ([getattr(layer, name) for layer in layers] for name in ("weight", "bias"))
+    groups = [{"params": weights, "weight_decay": WEIGHT_DECAY}, {"params": biases, "weight_decay": 0}]
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    noise = torch.tensor([AIR_NOISE if name.startswith(AIR) else NOISE for name in examples.columns.drop(NOT_FEATURES)])
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=STEPS, pct_start=0.1)
     for rows in torch.multinomial(torch.tensor(examples["weight"].to_numpy()), STEPS * BATCH, True).view(
         STEPS, -1
     ):
-        values = features[rows] + NOISE * torch.randn(BATCH, features.shape[1])
+        values = features[rows] + noise * torch.randn(BATCH, features.shape[1])
         for layer in layers[:-1]:
-            values = layer(values).relu()
+            values = torch.nn.functional.silu(layer(values))
         miss = share[rows] - layers[-1](values)
         optimiser.zero_grad()
         (torch.maximum(levels * miss, (levels - 1) * miss) @ level_weights).mean().backward()

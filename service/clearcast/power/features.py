@@ -33,7 +33,7 @@ def build_features(
 ) -> pd.DataFrame:
     """A row for each of `target.quarters`, with NaN where something is unknown."""
     lately = recent.at(target)
-    level, _ = lately.pop("level"), lately.pop("metered_days")
+    level, _, _ = (lately.pop(name) for name in ("level", "best_level", "metered_days"))
     since_metered_days = (
         unix_seconds(target.quarters["start"]) - unix_seconds(past.known_until)[target.day]
     ) / DAY_S

@@ -76,7 +76,7 @@ def prepare(records: Records, requests: pd.DataFrame, plants: Mapping[str, Plant
         return Inputs(plants, len(requests), _NO_DAYLIGHT, pd.DataFrame())
     target = daylight_of(records, plants, days, clear_sky_quarters(stations, days))
     metered = per_row(days, stations, lambda station: station.meter is not None)
-    level, metered_days = np.ones(len(days)), np.zeros(len(days))
+    level, best_level, metered_days = np.ones(len(days)), np.ones(len(days)), np.zeros(len(days))
     last_day_kw, features = np.full(len(target.quarters), np.nan), pd.DataFrame()
     if metered.any():
         own, rows = target.take(np.flatnonzero(metered)), np.flatnonzero(metered[target.day])
@@ -84,6 +84,7 @@ def prepare(records: Records, requests: pd.DataFrame, plants: Mapping[str, Plant
         meter = metered_quarters(records, past.daylight.quarters)
         recent = recent_of(records, past, meter)
         level[metered], metered_days[metered] = recent.days["level"], recent.days["metered_days"]
+        best_level[metered] = recent.days["best_level"]
         last_day_kw[rows] = persistence_kw(own, past, meter)
         features = build_features(stations, plants, own, past, recent).set_axis(rows)
 
@@ -98,6 +99,7 @@ def prepare(records: Records, requests: pd.DataFrame, plants: Mapping[str, Plant
         request=np.flatnonzero(has_plant),
         metered=metered,
         level=level,
+        best_level=best_level,
         metered_days=metered_days,
         snow_expected=snow_expected(target),
         day_start=day_start,

@@ -55,10 +55,16 @@ class Network:
         for first in range(0, len(shares), ROWS_AT_ONCE):
             layer = standardised[first : first + ROWS_AT_ONCE]
             for weights, biases in zip(self.weights[:-1], self.biases[:-1], strict=True):
-                layer = np.maximum(layer @ weights + biases, 0)
+                layer = _silu(layer @ weights + biases)
             shares[first : first + ROWS_AT_ONCE] = layer @ self.weights[-1] + self.biases[-1]
         shares.sort(axis=1)
         return shares
+
+
+def _silu(values: Floats) -> Floats:
+    """x / (1 + exp(−x)), in a form that cannot overflow. It has no corner, so the quarter-hours have none."""
+    half = values / 2
+    return np.asarray(half * (1 + np.tanh(half)))
 
 
 @cache

@@ -73,11 +73,12 @@ def recent_of(records: Records, past: Past, metered: pd.DataFrame) -> Recent:
     whole_day = np.maximum(
         daylight.total(daylight["clear_kw"])[recent].mean(axis=1), np.finfo(np.float32).tiny
     )
-    level = _level(days, whole_day, snow_free=~snowy[view])
+    level, best_level = _levels(days, whole_day, snow_free=~snowy[view])
     by_day = _day_features(days, whole_day, level)
     by_hour, error = _hour_features(hours, level, ~(snowy | coarse)[view])
     columns = {
         "level": level,
+        "best_level": best_level,
         "metered_days": days.clear.sum(axis=1) / whole_day,
         **by_day,
         "recent_guidance_error": error,
@@ -134,18 +135,23 @@ def _best_days(share: Floats, weight: Floats, memory: str) -> Floats:
     return _soft_maximum(weight * (share > 0) * np.exp(SHARPNESS * relative), share, memory)
 
 
-def _level(days: _Energies, whole_day: Floats, snow_free: Floats) -> Floats:
-    """Measured over guided energy on days without snow; without guidance, the best days' over clear."""
+def _levels(days: _Energies, whole_day: Floats, snow_free: Floats) -> tuple[Floats, Floats]:
+    """The plant's output over its model's on days without snow: by the guidance, and by its best days.
+
+    The first holds in any weather, but takes in the guidance's bias. So it rises above 1 only as far as the
+    best days bear it out.
+    """
     weight = days.clear * snow_free / whole_day[:, None]
     best, seen_days = _best_days(ratio(days.measured, days.clear), weight, "weeks"), weight.sum(axis=1)
     # A few days may all have been cloudy, so a low best day needs more of them than a high one.
     prior_days = np.where(best < 1, 1, PRIOR_DAYS)
-    unguided = (np.nan_to_num(best) * seen_days + prior_days) / (seen_days + prior_days)
+    by_best = (np.nan_to_num(best) * seen_days + prior_days) / (seen_days + prior_days)
     paired = snow_free & ~np.isnan(days.guided)
     measured, guided = (
         _faded(np.where(paired, kw, 0), "weeks") / whole_day for kw in (days.measured, days.guided)
     )
-    return np.clip((measured + PRIOR_DAYS * unguided) / (guided + PRIOR_DAYS), LOWEST_LEVEL, HIGHEST_LEVEL)
+    by_guidance = np.minimum((measured + PRIOR_DAYS * by_best) / (guided + PRIOR_DAYS), np.maximum(by_best, 1))
+    return by_guidance.clip(LOWEST_LEVEL, HIGHEST_LEVEL), by_best.clip(LOWEST_LEVEL, HIGHEST_LEVEL)
 
 
 def _day_features(days: _Energies, whole_day: Floats, level: Floats) -> dict[str, Floats]:
