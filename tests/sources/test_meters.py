@@ -170,3 +170,10 @@ def test_a_sensor_may_be_a_counter_too(path):
 def test_power_cannot_be_a_counter(path):
     with pytest.raises(SourceError, match="a counter holds energy, not kW"):
         meter(write(path, "time,power_kw", *lines(KW)), counter=True)
+
+
+def test_daily_energy_that_may_be_a_thousand_times_larger_is_asked_about(path):
+    write(path, "date;energy_kwh", "2025-06-01;1.234", "2025-06-02;2.345")
+    with pytest.raises(SourceError, match="set decimal"):
+        meter(path)
+    assert days(meter(path, decimal=","))["2025-06-01"] == 1234

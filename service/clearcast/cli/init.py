@@ -139,7 +139,7 @@ def _document(place: dict[str, Any], surveys: list["Survey"], looked_up: bool) -
 def _section(settings: dict[str, Any], notes: dict[str, str]) -> Any:
     import tomlkit
 
-    section = tomlkit.table()
+    section: Any = tomlkit.table()
     for key, value in settings.items():
         if isinstance(value, dict):
             (item := tomlkit.inline_table()).update(value)

@@ -10,7 +10,7 @@ from clearcast.config import Site
 from clearcast.config.sources import Availability
 from clearcast.series.samples import Samples
 from clearcast.sources.base import Cursor, Fetched, NotATable, SourceError, printable
-from clearcast.sources.numbers import decimal_mark, to_numbers
+from clearcast.sources.numbers import decimal_mark, decimal_mark_by_size, to_numbers
 from clearcast.sources.stamps import (
     LATEST,
     NO_TIME,
@@ -76,16 +76,17 @@ def _limits(parts: dict[str, Content], table: Availability, zone: str) -> list[t
     limit_name = next(name for name in limit_names if key(name) in map(key, names))
     columns = [column_of(names, name, "column") for name in (*times, limit_name)]
     where = {column_of(names, name, "where"): text for name, text in table.where.items()}
-    rows = []
+    rows: list[_Row] = []
     for line, cells in _lines(content, head, header + 1):
         if any(cells[len(names) :]):
             raise SourceError(f"line {line} has more cells than the header; check its separators")
         cells += [""] * len(names)
-        if all(cells[n] == text for n, text in where.items()):
+        units_row = not rows and not re.search(r"\d", "".join(cells)) and OUTPUT.unit_in(cells[columns[-1]])
+        if not units_row and all(cells[n] == text for n, text in where.items()):
             rows.append(_Row(line, *(cells[n] for n in columns)))
 
     unit, cells = table.unit or OUTPUT.unit_in(limit_name) or "kW", [row.limit for row in rows]
-    decimal = table.decimal or decimal_mark(cells, [], None, daily=False)
+    decimal = table.decimal or decimal_mark(cells) or decimal_mark_by_size(cells, unit, True, head.separator)
     limits_kw = to_numbers(cells, decimal, unit)[0] * FACTORS[unit] * table.scale
     order = table.date_order or _date_order([text for row in rows for text in (row.start, row.end)])
     limits = []

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from clearcast.sources.base import SourceError
-from clearcast.sources.units import FACTORS, RATES, measurand_of
+from clearcast.sources.units import FACTORS, IRRADIANCE, OUTPUT, RATES, measurand_of
 from clearcast.tables import Floats
 
 _MISSING = re.compile(r"(?i)[-–—]*|[+-]?(nan|inf|infinity)|#?n/?a|null|none|unavailable|unknown")
@@ -24,43 +24,53 @@ _SUFFIX = re.compile(r"(?<=\d) ?([%°A-Za-z][A-Za-z/ ·]*(\^?-?2)?)$")
 _HUNDREDS = re.compile(r"[+-]?(?!999)[1-9]\d\d")  # 999 stands for a missing value.
 
 MILLI = 0.001
-VOTING_CELLS = 100  # Enough to outvote a few misprints.
+FEW_THOUSANDS = 10  # Values in the hundreds have neighbours below this many thousand.
+VOTING_CELLS = 50  # Enough to outvote a few misprints.
 COARSE_UNITS = ("kW/m2", "kWh/m2", "MJ/m2")  # The sun never gives a thousand of these.
 FINE_DAILY_UNITS = ("Wh/m2", "kJ/m2", "Wh")  # A day gives thousands of these...
 FINE_DAY_LEAST = 100  # ...so it is not to be believed that no day reaches this many.
 FINE_DAYS_NEEDED = 3
 
 
-def decimal_mark(values: Sequence[str], others: Sequence[str], unit: str | None, daily: bool) -> str | None:
-    """The decimal mark of a column of `values` and the `others` beside it; None if they do not show it.
+def decimal_mark(cells: Sequence[str]) -> str | None:
+    """The decimal mark, by the votes of the cells that can be read one way only; None if there are none."""
+    numbers = [number for number, _ in _marked(cells)]
+    lead = sum(bool(_NUMBER[","].fullmatch(n)) - bool(_NUMBER["."].fullmatch(n)) for n in numbers)
+    return "," if lead > 0 else "." if lead else None
 
-    Cells that can be read one way only vote. Where every mark has three digits after it, the sizes of the
-    values decide: 987 and 1.012 are neighbours only if the point marks thousands. `unit` is None if the
-    values are scaled, so that their size says nothing.
+
+def decimal_mark_by_size(values: Sequence[str], unit: str | None, daily: bool, separator: str) -> str | None:
+    """The decimal mark where every mark has three digits after it; None if a point can be taken for it.
+
+    987 and 1.012 are neighbours only if the point marks thousands. `unit` is None if the values are scaled,
+    so that their size says nothing.
     """
-    marked = [cell for cells in (values, others) for cell in cells if "," in cell or "." in cell]
-    votes = [_number_and_unit(cell) for cell in marked[:: len(marked) // VOTING_CELLS + 1]]
-    lead = sum(bool(_NUMBER[","].fullmatch(n)) - bool(_NUMBER["."].fullmatch(n)) for n, _ in votes)
-    if lead:
-        return "," if lead > 0 else "."
-    unclear = [(number, suffix) for number, suffix in votes if _EITHER.fullmatch(number)]
+    unclear = [(number, suffix) for number, suffix in _marked(values) if _EITHER.fullmatch(number)]
     if not unclear:
         return None
-    example = unclear[0][0]
+    example, suffix = unclear[0]
     mark, other_mark = (",", ".") if "," in example else (".", ",")
-    if unit in COARSE_UNITS or any(suffix.lower().startswith(("k", "mw")) for _, suffix in unclear):
+    if (IRRADIANCE.unit_in(suffix) or unit) in COARSE_UNITS:
         return mark
     sizes = [abs(float(number.replace(",", "."))) for number, _ in unclear]
-    if min(sizes) < 10 and any(_HUNDREDS.fullmatch(_number_and_unit(cell)[0]) for cell in set(values)):
+    whole = [number for number, own in map(_number_and_unit, set(values)) if own == suffix]
+    if min(sizes) < FEW_THOUSANDS and any(map(_HUNDREDS.fullmatch, whole)):
         return other_mark
     too_small = daily and unit in FINE_DAILY_UNITS and max(sizes) < FINE_DAY_LEAST
     if too_small and len(unclear) >= FINE_DAYS_NEEDED:
         return other_mark
-    if too_small or mark == ",":
+    # A plant can be of any size, and semicolons come from the countries that write 1.234 for 1234.
+    any_size = daily and unit in OUTPUT.spellings and separator == ";"
+    if too_small or any_size or mark == ",":
         raise SourceError(
             f'the mark in {example!r} may be for decimals or thousands; set decimal = "," or "."'
         )
     return None
+
+
+def _marked(cells: Sequence[str]) -> list[tuple[str, str]]:
+    marked = [cell for cell in cells if "," in cell or "." in cell]
+    return [_number_and_unit(cell) for cell in marked[:: len(marked) // VOTING_CELLS + 1]]
 
 
 def to_numbers(cells: Sequence[str], decimal: str | None, unit: str) -> tuple[Floats, list[int]]:

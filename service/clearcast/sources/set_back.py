@@ -71,7 +71,7 @@ def find_set_backs(
     newest = np.empty(len(time) + 1, np.int64)  # Before each row. A misprinted year to come does not count.
     newest[0], newest[1:] = np.iinfo(np.int64).min, time
     newest[newest > now + DAY_S] = newest[0]
-    if rotated and history.newest not in time:
+    if rotated and history.newest and history.newest not in time:
         newest[0] = history.newest
     np.maximum.accumulate(newest, out=newest)
     behind = np.concatenate([[False], time <= newest[:-1], [False]])

@@ -185,7 +185,7 @@ def _plain_iso(texts: Any, form: str, aware: bool) -> Ints | None:
 def _seconds(times: pd.DatetimeIndex) -> Ints:
     ticks = np.asarray(times.view(np.int64))
     per_second = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[times.unit]
-    seconds = ticks + per_second // 2
+    seconds: Ints = ticks + per_second // 2
     seconds //= per_second
     seconds[ticks == NO_TIME] = NO_TIME
     return seconds

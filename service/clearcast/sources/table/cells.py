@@ -13,7 +13,7 @@ import pandas as pd
 
 from clearcast.config.sources import Table
 from clearcast.sources.base import SourceError
-from clearcast.sources.numbers import decimal_mark, to_numbers
+from clearcast.sources.numbers import decimal_mark, decimal_mark_by_size, to_numbers
 from clearcast.sources.rows import Rows, take
 from clearcast.sources.stamps import (
     COUNTS,
@@ -26,7 +26,7 @@ from clearcast.sources.stamps import (
     parse,
     to_utc,
 )
-from clearcast.sources.table.layout import Layout
+from clearcast.sources.table.layout import TEXT_COLUMNS, Layout
 from clearcast.sources.table.text import FILLERS, key, one_row_a_line, split
 from clearcast.sources.table.time_columns import joined_stamp
 from clearcast.tables import Ints, Mask
@@ -34,7 +34,6 @@ from clearcast.times import DAY_S, HOUR_S
 
 PANDAS_LINES = 1000  # For fewer, a call of `read_csv` takes longer than the `csv` module needs for them all.
 QUOTED_LINES = 1000  # Of a block's bad lines, these are searched for a second header.
-_TEXTS = ("available", "model")
 _NO_MARK = "\1"  # As the decimal mark, it leaves every cell that has one as text.
 _OFFSET = re.compile(r"(Z|[+-][\d:]{2,5})\s*$")
 
@@ -53,7 +52,7 @@ class BlockReader:
 
     def __init__(self, layout: Layout, table: Table, timezone: str) -> None:
         self._layout, self._table, self._timezone = layout, table, timezone
-        self._numeric = {name: n for name, n in layout.columns.items() if name not in _TEXTS}
+        self._numeric = {name: n for name, n in layout.columns.items() if name not in TEXT_COLUMNS}
         self._wanted = sorted({*layout.time, *layout.where.values(), *layout.columns.values()})
         self._latest_clock = NO_TIME
 
@@ -184,9 +183,12 @@ class BlockReader:
         layout = self._layout
         texts = {name: cells[n] for name, n in self._numeric.items() if isinstance(cells[n], list)}
         if layout.decimal is None:
-            others = [cell for name, column in texts.items() if name != "value" for cell in column]
             unit = layout.unit if self._table.scale == 1 else None
-            layout.decimal = decimal_mark(texts.get("value", []), others, unit, is_date(layout.formats[0]))
+            layout.decimal = decimal_mark(
+                [cell for column in texts.values() for cell in column]
+            ) or decimal_mark_by_size(
+                texts.get("value", []), unit, is_date(layout.formats[0]), layout.separator
+            )
         numbers = {name: np.array(cells[n], float) for name, n in self._numeric.items() if name not in texts}
         for name, column in texts.items():
             numbers[name], unreadable = to_numbers(
@@ -194,6 +196,7 @@ class BlockReader:
             )
             if unreadable:
                 bad[unreadable] = True
+        numbers["value"][np.isinf(numbers["value"])] = np.nan
         return numbers
 
     def _not_empty(self, text: bytes, offsets: Ints) -> Ints:

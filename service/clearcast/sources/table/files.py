@@ -22,7 +22,7 @@ from typing import IO, Any
 
 import pandas as pd
 import xxhash
-from pandas.io.common import get_handle
+from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
 from clearcast.config.sources import Table
 from clearcast.sources.base import Cursor, NotATable, SourceError

@@ -16,6 +16,7 @@ from clearcast.sources.units import IRRADIANCE, OUTPUT, Measurand
 
 Found = TypeVar("Found")
 
+TEXT_COLUMNS = ("available", "model")
 ROWS_OF_A_TABLE = 5  # With fewer rows of numbers, and under a third of its lines, a file is no table.
 TITLE_LINES = 12
 SHOWN_NAMES, SHOWN_CHARS = 50, 60
@@ -127,6 +128,12 @@ def detect(head: Head, table: Table, file_name: str) -> Layout | None:
     time = time or named_time(names) or stamped_columns(head, set(columns.values()))
     if not time:
         raise NotATable(f"it has no column date or time_utc_end; set time_column{among(names)}")
+    where = {name: column_of(names, name, "where") for name in table.where}
+    texts = {*time, *where.values(), *(columns[name] for name in TEXT_COLUMNS if name in columns)}
+    if any(n in (time if name in TEXT_COLUMNS else texts) for name, n in columns.items()):
+        raise SourceError(
+            "one column is named for two purposes; check time_column and the other columns' keys"
+        )
     labels = [names[n] if n < len(names) else f"column {n + 1}" for n in (*time, columns["value"])]
     if not (stamps := first_stamps(head, header, time, labels[:-1], table, file_name)):
         return None
@@ -159,7 +166,7 @@ def detect(head: Head, table: Table, file_name: str) -> Layout | None:
         width=width,
         time=time,
         columns=columns,
-        where={name: column_of(names, name, "where") for name in table.where},
+        where=where,
     )
 
 

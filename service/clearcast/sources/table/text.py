@@ -63,8 +63,8 @@ def read_head(content: Content, table: Table, timezone: str) -> tuple[Head, Cont
     encoding = table.encoding or _encoding(start, timezone)
     if encoding.startswith(("utf-16", "utf-32")):
         copy = SpooledTemporaryFile(CHUNK_BYTES)  # noqa: SIM115 - it is the result.
-        for text in codecs.iterdecode(content.chunks(), encoding, "replace"):
-            copy.write(text.encode())
+        for piece in codecs.iterdecode(content.chunks(), encoding, "replace"):
+            copy.write(piece.encode())
         return read_head(
             replace(content, stream=copy), table.model_copy(update={"encoding": "utf-8"}), timezone
         )
