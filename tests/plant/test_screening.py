@@ -174,6 +174,14 @@ def test_later_samples_leave_earlier_readings_alone():
     pd.testing.assert_frame_equal(so_far, equivalent_readings(learnt(), records).head(len(so_far)))
 
 
+def test_the_hours_after_a_mornings_outage_are_sound():
+    samples = simulated().query("date == @CLEAR")
+    samples["power_kw"] *= samples["hour"] >= 15
+    fault = screen_meter(learnt(), records_of(samples))["fault"].to_numpy()
+    assert set(fault[during(samples, CLEAR, 7, 15)]) == {"outage"}
+    assert pd.isna(fault[during(samples, CLEAR, 15, 19)]).all()
+
+
 def test_a_trip_is_flagged_in_its_first_quarter_hour():
     screened = screen_meter(learnt(), records_of(with_fault("a trip"))).dropna(subset="fault")
     assert (screened["flagged_at"] == screened["sample_end"]).all() and len(screened) == 12

@@ -36,7 +36,7 @@ SNOW_DAYS = 7  # How long snow is suspected after the plant was buried.
 
 class Snow(NamedTuple):
     covered_at_s: Ints  # For each sample, as in `faults`.
-    dead_at_s: Ints  # The same for next to no yield, in any season.
+    dead_at_s: Ints  # The same for next to no yield in any season, until the plant is back.
     wintry: Mask  # For each day: whether snow would explain a standstill.
 
 
@@ -76,7 +76,7 @@ def find_snow(
     covered_at_s, dead_at_s = (
         np.where(lit, shown_at(share < bound, first, samples.end_s), NEVER_S) for bound in (least[day], DEAD)
     )
-    return Snow(covered_at_s, dead_at_s, wintry)
+    return Snow(covered_at_s, np.where(share >= DEAD, NEVER_S, dead_at_s), wintry)
 
 
 def _snow_weather(plants: Mapping[str, PlantModel], records: Records, days: pd.DataFrame) -> pd.DataFrame:
