@@ -103,7 +103,9 @@ def test_only_a_size_that_is_far_off_is_a_contradiction(kwp, named):
     assert named in text and bool(text) == bool(named)
 
 
-@pytest.mark.parametrize(("hours", "named"), [(1, ""), (-2, ""), (4, "meter.timezone"), (-8, "longitude")])
+@pytest.mark.parametrize(
+    ("hours", "named"), [(1, ""), (-2, ""), (4, "meter.stamp_timezone"), (-8, "longitude")]
+)
 def test_stamps_that_are_off_by_many_hours_are_a_contradiction(hours, named):
     text = contradictions(spring().assign(power_kw=np.roll(spring()["power_kw"], 4 * hours)))
     assert named in text and bool(text) == bool(named)

@@ -94,7 +94,7 @@ def _wrong_shape(station: Station, meter: pd.DataFrame) -> str | None:
         return (
             f"the meter shows power at night, and its days peak {abs(late_h):.0f} h "
             f"{'after' if late_h > 0 else 'before'} solar noon; "
-            "check longitude (west is negative) and meter.timezone"
+            "check longitude (west is negative) and meter.stamp_timezone"
         )
     at_midnight = np.abs(hour_angle_rad) > MIDNIGHT_RAD
     if at_both_ends and not on_most_days(total(given_kw * at_midnight) > 0):

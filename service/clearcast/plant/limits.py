@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from clearcast.tables import Floats, station_codes
+from clearcast.tables import Floats, consecutive, station_codes
 from clearcast.times import QUARTER_S
 from clearcast.times.columns import unix_seconds
 
@@ -52,8 +52,7 @@ def limits_kw(limits: pd.DataFrame, intervals: pd.DataFrame, unlimited_kw: Float
 
     first_piece = edges.searchsorted(start, side="right") - 1
     pieces = edges.searchsorted(end) - first_piece
-    interval = np.repeat(np.arange(len(intervals)), pieces)
-    piece = np.arange(len(interval)) + (first_piece - (pieces.cumsum() - pieces))[interval]
+    interval, piece = consecutive(first_piece, pieces)
     seconds = np.minimum(edges[piece + 1], end[interval]) - np.maximum(edges[piece], start[interval])
     allowed_kw = lowest_kw[piece]
     touched = np.bincount(interval, ~np.isnan(allowed_kw), len(intervals)) > 0
