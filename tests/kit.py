@@ -84,6 +84,12 @@ def station_toml(name="rome", site=ROME, more=""):
     )
 
 
+def with_two_slots(text):
+    """Before the first list of tables, so that a test can still add keys to the last."""
+    head, brackets, rest = text.partition("[[")
+    return f"{head}{TWO_SLOTS}\n{brackets}{rest}"
+
+
 class Install:
     """A folder with a config.toml, as a user would have it."""
 
@@ -95,7 +101,7 @@ class Install:
     def configure(self, *sections):
         """Without slots, it gets `TWO_SLOTS`, so that each slot gives one forecast."""
         text = "\n".join(sections)
-        self.path.write_text(text if "[[slots]]" in text else f"{text}\n{TWO_SLOTS}")
+        self.path.write_text(text if "[[slots]]" in text else with_two_slots(text))
 
     def write(self, table, name="rome"):
         table.to_csv(self.folder / f"{name}.csv", index=False)

@@ -137,5 +137,5 @@ def test_a_slot_whose_time_runs_out_is_announced_as_missed_once(install, receive
         "date": "2025-06-02",
     }
     assert receiver.calls[1:] == [
-        {"type": "forecast.missed", "timestamp": "2025-06-02T07:00:00Z", "data": data, "id": name}
+        {"type": "forecast.missed", "timestamp": "2025-06-02T05:45:00Z", "data": data, "id": name}
     ]

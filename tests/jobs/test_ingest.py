@@ -264,7 +264,7 @@ def test_a_folder_source_passes_over_the_state_folder_within_it(install):
     assert [install.once(f"2026-06-11 04:{minute}") for minute in (10, 20, 30)] == [0, 0, 0]
 
 
-def test_guidance_in_a_wrong_unit_is_refused_at_first_and_unused_later(install, caplog):
+def test_guidance_in_a_wrong_unit_is_never_used(install, caplog):
     def forecast(day, scale):
         said = kit.subdaily(f"2026-06-{day}", f"2026-06-{day}", 0.9)
         said = said.assign(ghi_w_m2=said.ghi_w_m2 * scale, available_utc=f"2026-06-{day - 1}T12:00Z")
@@ -274,6 +274,6 @@ def test_guidance_in_a_wrong_unit_is_refused_at_first_and_unused_later(install, 
 
     install.configure(kit.station_toml(more='guidance = { kind = "table", path = "said.csv" }'))
     install.write(kit.daily("2026-06-01", "2026-06-10"))
-    assert "missing_guidance" in forecast(12, 0.001) and 'it looks like unit = "kW/m2"' in caplog.text
+    assert "missing_guidance" in forecast(12, 0.001) and "check guidance.unit" in caplog.text
     assert "missing_guidance" not in forecast(13, 1)
     assert "missing_guidance" in forecast(14, 0.001)

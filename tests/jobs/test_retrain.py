@@ -10,6 +10,10 @@ def model(install):
     return install.query("SELECT * FROM models")[0]
 
 
+def parameters(install):
+    return install.query("SELECT parameters FROM model_parameters")[0]["parameters"]
+
+
 def test_it_is_weekly_and_stores_plain_numbers_with_the_window(install):
     install.write(kit.daily("2020-01-01", "2026-06-30"))
     windows = []
@@ -17,7 +21,7 @@ def test_it_is_weekly_and_stores_plain_numbers_with_the_window(install):
         install.once(f"2026-06-{day} 04:00")
         windows.append((model(install)["first_date"], model(install)["last_date"]))
     assert windows == [("2023-06-01", "2026-05-31")] * 2 + [("2023-06-08", "2026-06-07")]
-    assert len(json.loads(model(install)["model"])["fit"]["regimes"]["mean"]) == 4
+    assert len(json.loads(parameters(install))["regimes"]["mean"]) == 4
 
 
 def test_a_backfill_is_learnt_without_waiting_for_the_week(install):
@@ -42,9 +46,7 @@ def test_a_failed_fit_keeps_the_last_model(install, monkeypatch):
     install.write(kit.daily("2026-01-01", "2026-06-30"))
     install.once("2026-06-01 04:00")
     before = model(install)
-    monkeypatch.setattr(
-        hmm, "START", hmm.Regimes(*(part * float("nan") for part in vars(hmm.START).values()))
-    )
+    monkeypatch.setattr(hmm, "fit", lambda *_: 1 / 0)
     assert install.once("2026-06-08 04:00") == 1
     assert model(install) == before
     assert (install.forecast()["date"], install.forecast()["status"]) == ("2026-06-08", "ok")

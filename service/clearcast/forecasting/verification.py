@@ -155,6 +155,8 @@ def daily_sums(table: pd.DataFrame, observations: pd.DataFrame, bids: Mapping[st
     ]
     table = table.loc[rows]
     long = [table[[*shared, *SCORED_COLUMNS]].assign(model=PUBLISHED)]
-    long += [table[shared].assign(model=name, mean=values) for name, values in points.items()]
+    long += [
+        table[shared].assign(model=name, mean=values.astype(np.float32)) for name, values in points.items()
+    ]
     sums = power_sums(pd.concat(long, ignore_index=True), bids, SCORE_KEYS)
     return sums.astype(dict.fromkeys(("station", "slot", "compared", "model"), "category"))

@@ -150,7 +150,9 @@ def _levels(days: _Energies, whole_day: Floats, snow_free: Floats) -> tuple[Floa
     measured, guided = (
         _faded(np.where(paired, kw, 0), "weeks") / whole_day for kw in (days.measured, days.guided)
     )
-    by_guidance = np.minimum((measured + PRIOR_DAYS * by_best) / (guided + PRIOR_DAYS), np.maximum(by_best, 1))
+    by_guidance = np.minimum(
+        (measured + PRIOR_DAYS * by_best) / (guided + PRIOR_DAYS), np.maximum(by_best, 1)
+    )
     return by_guidance.clip(LOWEST_LEVEL, HIGHEST_LEVEL), by_best.clip(LOWEST_LEVEL, HIGHEST_LEVEL)
 
 

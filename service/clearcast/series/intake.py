@@ -74,6 +74,9 @@ def _until_now(station: str, samples: Samples, quantity: str, now: datetime, int
     count = np.searchsorted(known_at, now.timestamp() + CLOCK_SLACK_S, "right")
     if count == len(table):
         return samples
+    if samples.daily and (table[quantity].to_numpy()[count:] > 0).any():
+        # A source that has tomorrow's total is not partway through today's: it is as far ahead as the rest.
+        count = np.searchsorted(unix_seconds(table["end"]), now.timestamp() + CLOCK_SLACK_S, "right")
     future, known_at = table.iloc[count:], known_at[count:]
     sunlit = future[quantity].to_numpy() > 0
     written_at = max(now, samples.written_at or now)

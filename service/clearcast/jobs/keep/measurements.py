@@ -19,7 +19,7 @@ from clearcast.series.readings import merge_readings
 from clearcast.store import days as stored_days
 from clearcast.store import models, series, stations
 from clearcast.store.connection import Db
-from clearcast.tables import Mask, station_codes, sum_by
+from clearcast.tables import Ints, Mask, station_codes, sum_by
 from clearcast.times import from_unix
 from clearcast.times.columns import day_starts, unix_seconds
 
@@ -119,12 +119,8 @@ def _make_way(db: Db, feed: str, station: Station, new: pd.DataFrame, correction
     if stored.empty:
         return
     own = new[new["station"] == station.id]
-    (days, day), (new_days, new_day) = split_days(stored), split_days(own)
-    measured_before = sum_by(day, stored["measured_share"].to_numpy(), len(days))
-    row = find_rows(new_days, days, "date")
-    measured_now = np.append(sum_by(new_day, own["measured_share"].to_numpy(), len(new_days)), 0)[row]
-    same_kind = on_days(days, stored[stored["daily"]]) == own["daily"].iloc[0]
-    thinner = np.where(same_kind, measured_now < LEAST_REPLACING_SHARE * measured_before, measured_now == 0)
+    (days, day), (new_days, _) = split_days(stored), split_days(own)
+    row, thinner = find_rows(new_days, days, "date"), _thinner(stored, day, own[own["measured_share"] > 0])
     if correction is Correction.SELECTION:
         replaced = (row >= 0) & ~thinner
     else:
@@ -149,3 +145,14 @@ def _make_way(db: Db, feed: str, station: Station, new: pd.DataFrame, correction
         stored_days.drop(db, days[replaced])
         stored_days.reclassify(db, station.id, station.classes, balanced=False)
     models.outdate(db, [station.id])
+
+
+def _thinner(stored: pd.DataFrame, day: Ints, new: pd.DataFrame) -> Mask:
+    """For each stored day: whether the new readings lack much of the time that it has."""
+    daily = stored["daily"].to_numpy()
+    whole_days = daily | on_days(stored, new[new["daily"]])
+    given_again = np.where(whole_days, on_days(stored, new), find_rows(new, stored, "start") >= 0)
+    share = stored["measured_share"].to_numpy()
+    return sum_by(day, share * given_again, day[-1] + 1) < LEAST_REPLACING_SHARE * sum_by(
+        day, share, day[-1] + 1
+    )
