@@ -66,9 +66,9 @@ def check(tmp_path, monkeypatch):
 def test_a_sound_station_with_guidance_has_no_warning(check):
     table = hours(weather(104), "2026-03-03")
     output = check(
-        station(SOURCE, GUIDANCE), sensor=as_ghi(table[: 100 * 24]), guidance=issued(as_ghi(table), 48)
+        station(SOURCE, GUIDANCE), sensor=as_ghi(table[: 100 * 24]), guidance=issued(as_ghi(table), 24)
     )
-    assert "warnings: 0, errors: 0" in output and "104 usable" in output, output
+    assert "warnings: 0, errors: 0" in output and "104 usable" in output
 
 
 def test_it_shows_the_last_days_and_the_altitude_that_was_looked_up(check):
