@@ -244,3 +244,13 @@ def test_a_token_in_the_path_is_never_echoed(reply):
     assert (
         TOKEN[:8] not in str(caught.value) and "***" in str(caught.value) and str(caught.value).isprintable()
     )
+
+
+def test_files_with_other_weather_columns_are_joined_in_any_precision(tmp_path, monkeypatch):
+    monkeypatch.setattr("clearcast.sources.rows.MANY_ROWS", 1)
+    for day, name in enumerate(["temp_c", "wind_m_s", "temp_c"], 1):
+        os.utime(
+            write(tmp_path / f"{day}.csv", f"date,ghi_wh_m2,{name}", f"2025-06-0{day},24,{day}"), (day, day)
+        )
+    table = read(tmp_path).samples.table[["ghi_w_m2", "temp_c", "wind_m_s"]]
+    np.testing.assert_array_equal(table, [[1, 1, np.nan], [1, np.nan, 2], [1, 3, np.nan]])

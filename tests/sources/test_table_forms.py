@@ -310,6 +310,11 @@ def test_a_small_file_that_unpacks_to_far_more_is_refused(path, monkeypatch):
         read(path)
 
 
+def test_a_long_run_of_empty_lines_is_passed_over(path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_LINES", 500)
+    assert days(read(write(path, PLAIN + "\n" * 3000))) == TOTALS
+
+
 def test_a_distant_cell_of_a_workbook_takes_no_memory(path):
     book = openpyxl.Workbook()
     for row in (["date", "ghi_wh_m2"], [date(2025, 1, 12), 1234.5], [date(2025, 1, 13), 987]):

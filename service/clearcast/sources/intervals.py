@@ -173,7 +173,7 @@ def _edges(rows: Rows, meaning: Meaning, timezone: str) -> tuple[Ints, Ints]:
 
 def _stamps_edges(time: Ints, meaning: Meaning) -> tuple[Ints, Ints]:
     """Piece by piece, and with `time` as one of the two, since years of one-minute rows are large."""
-    widths = np.empty(len(time) + 1, np.int32)
+    widths = np.empty(len(time) + 1, np.uint16)  # None is over GAP_STEPS times LONGEST_S.
     for first in range(0, len(time), ROWS_AT_ONCE):
         lead_in = min(first, 2 * NEIGHBOURS)
         piece = _widths(time[first - lead_in : first + ROWS_AT_ONCE + 2 * NEIGHBOURS], meaning)

@@ -14,7 +14,8 @@ from clearcast.tables import Ints, Mask
 # `time` in Unix seconds, `value`, any weather, and for forecasts `available` in Unix seconds and `model`.
 Rows = dict[str, NDArray[Any]]
 
-MANY_ROWS = 1_000_000  # Beyond this, values are kept in single precision, which is ample for measurements.
+MANY_ROWS = 300_000  # When room is made for more, values go into single precision, which is ample for them.
+GROWTH, MOST_SPARE_ROWS = 15, 6_000_000  # So that ten years of minutes are moved only while they are few.
 
 
 def take(rows: Rows, which: Ints | Mask | slice) -> Rows:
@@ -28,46 +29,53 @@ def keep(rows: Rows, which: Ints | Mask) -> None:
 
 
 class GrowingRows:
-    """Collects blocks of rows. A bytearray grows in place, whereas joining arrays would double the memory."""
+    """Collects blocks of rows in arrays with room to spare, which takes no memory until it is written.
+
+    Joining the blocks at the end would hold every row twice.
+    """
 
     def __init__(self, counter: bool = False) -> None:
         self.count = 0
         self._counter = counter  # Its readings need all their digits.
-        self._buffers: dict[str, bytearray] = {}
-        self._types: dict[str, np.dtype[Any]] = {}
-        self._models: list[str] = []
+        self._room = 0
+        self._columns: Rows = {}
 
     def add(self, rows: Rows) -> None:
         """A column that some blocks lack is NaN in their rows."""
-        size = len(next(iter(rows.values())))
-        if self.count <= MANY_ROWS < self.count + size:
-            self._narrow()
-        if "model" in rows or self._models:
-            self._models += [""] * (self.count - len(self._models)) + list(rows.get("model", [""] * size))
-        for name in [name for name in rows if name not in self._types and name != "model"]:
-            self._types[name] = rows[name].dtype
-            self._buffers[name] = bytearray(np.full(self.count, np.nan).astype(rows[name].dtype).data)
-        for name, dtype in self._types.items():
-            column = rows[name] if name in rows else np.full(size, np.nan)
-            self._buffers[name] += _as_type(column, dtype).data
-        self.count += size
+        first, self.count = self.count, self.count + len(next(iter(rows.values())))
+        if not first:
+            self._columns, self._room = dict(rows), self.count
+        if not 0 < first < self.count:
+            return
+        for name in rows.keys() - self._columns.keys():
+            self._columns[name] = np.empty(self._room, rows[name].dtype)
+            self._columns[name][:first] = _missing(rows[name])
+        with np.errstate(
+            over="ignore"
+        ):  # In single precision a huge number becomes infinite, and so missing.
+            if self.count > self._room:
+                self._enlarge(first)
+            for name, column in self._columns.items():
+                column[first : self.count] = rows.get(name, _missing(column))
 
     def rows(self) -> Rows:
         """All rows so far. They are handed over, and nothing can be added after."""
-        rows = {name: np.frombuffer(self._buffers.pop(name), dtype) for name, dtype in self._types.items()}
-        return rows | ({"model": np.array(self._models, object)} if self._models else {})
+        return {name: self._columns.pop(name)[: self.count] for name in list(self._columns)}
 
-    def _narrow(self) -> None:
-        for name, dtype in self._types.items():
-            if dtype == np.float64 and not (self._counter and name == "value"):
-                self._types[name] = np.dtype(np.float32)
-                wide = np.frombuffer(self._buffers[name], dtype)
-                self._buffers[name] = bytearray(_as_type(wide, self._types[name]).data)
+    def _enlarge(self, filled: int) -> None:
+        self._room = self.count + min(GROWTH * self.count, max(MOST_SPARE_ROWS, self.count))
+        for name, column in self._columns.items():
+            narrow = (
+                self.count > MANY_ROWS
+                and column.dtype.kind == "f"
+                and not (self._counter and name == "value")
+            )
+            self._columns[name] = np.empty(self._room, np.float32 if narrow else column.dtype)
+            self._columns[name][:filled] = column[:filled]
 
 
-def _as_type(column: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    with np.errstate(over="ignore"):  # A huge number becomes infinite, and so missing.
-        return np.ascontiguousarray(column, dtype)
+def _missing(column: NDArray[Any]) -> object:
+    return "" if column.dtype == object else np.nan
 
 
 def joined(parts: list[Rows], counter: bool = False) -> Rows:

@@ -66,7 +66,8 @@ def find_set_backs(
     # A rotated file no longer holds the rows that it would overwrite.
     rotated = history.newest is not None and time[0] <= history.newest - LEAST_JUMP_S
     rotated = rotated and (time.max() < (history.newest or 0) or history.newest == history.set_back_after)
-    if not rotated and not (time[1:] <= time[:-1] - LEAST_JUMP_S).any():
+    steps_back = (time[1:] < time[:-1]).nonzero()[0]
+    if not rotated and not (time[steps_back] - time[steps_back + 1] >= LEAST_JUMP_S).any():
         return []
     newest = np.empty(len(time) + 1, np.int64)  # Before each row. A misprinted year to come does not count.
     newest[0], newest[1:] = np.iinfo(np.int64).min, time

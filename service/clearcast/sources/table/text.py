@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from tempfile import SpooledTemporaryFile
 
 import charset_normalizer
@@ -20,6 +20,7 @@ from clearcast.tables import Ints
 
 HEAD_BYTES, HEAD_LINES = 2**17, 250
 MAX_LINE_BYTES = 2**22
+BLOCK_LINES = 2**17  # A line takes some 300 bytes while it is parsed, however short it is.
 NOTE_LINES = 30  # The most lines that a quoted cell may span.
 SNIFFED_LINES, SNIFFED_BYTES = 40, 1000
 SEPARATORS = "\t;|, "  # In order of preference: beside another, a comma marks decimals.
@@ -108,7 +109,7 @@ def _separator(lines: list[bytes]) -> str:
 def blocks(content: Content, offset: int) -> Iterator[tuple[int, bytes, bytes]]:
     """Blocks of whole lines with their offsets. The last comes with what follows its last line end."""
     text = b""
-    for chunk in content.chunks(offset):
+    for chunk in chain.from_iterable(map(_few_lines, content.chunks(offset))):
         if len(text) > MAX_LINE_BYTES:
             raise NotATable(
                 f"it has a line of over {MAX_LINE_BYTES >> 20} MiB, so it is no table; check path"
@@ -118,6 +119,13 @@ def blocks(content: Content, offset: int) -> Iterator[tuple[int, bytes, bytes]]:
         offset, text = offset + cut, text[cut:] + chunk
     cut = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
     yield offset, text[:cut], text[cut:]
+
+
+def _few_lines(chunk: bytes) -> list[bytes]:
+    codes = np.frombuffer(chunk, np.uint8)
+    if len(chunk) <= BLOCK_LINES or np.count_nonzero(codes <= _CR) <= BLOCK_LINES:
+        return [chunk]
+    return [chunk[start : start + BLOCK_LINES] for start in range(0, len(chunk), BLOCK_LINES)]
 
 
 def _last_row_end(text: bytes) -> int:
