@@ -125,4 +125,5 @@ def test_home_assistant_states_hold_until_the_next(tmp_path):
 def test_a_tmy3_file_goes_through_pvlib():
     path = Path(pvlib.__file__).parent / "data/723170TYA.CSV"
     first_day = [float(line.split(",")[4]) for line in path.read_text().splitlines()[2:26]]
-    assert days(read(path, format="tmy3"), "Etc/GMT+5")["1988-01-01"] == sum(first_day)
+    fetched = read(path, format="tmy3")
+    assert (days(fetched, "Etc/GMT+5")["1988-01-01"], len(fetched.samples.table)) == (sum(first_day), 8760)

@@ -105,3 +105,15 @@ def test_one_misprinted_year_does_not_put_the_later_rows_behind(path):
         "2025-06-10T00:05", write(path, HEADER, *SETTLED[:99], "2052-05-05T04:00Z,1", *SETTLED[99:])
     )
     assert (days(fetched)["2025-06-09"], fetched.warnings) == (2400, ())
+
+
+def test_a_clock_that_has_run_past_the_last_true_stamp_is_seen_by_its_lateness(path):
+    cursor = first_read(path)
+    fetched = read_at("2025-06-13T00:05", write(path, HEADER, *SETTLED, *hours("2025-06-09", 72, 7)), cursor)
+    assert (days(fetched)["2025-06-09"], len(fetched.warnings)) == (2400, 1)
+
+
+def test_exports_that_overlap_and_always_come_late_are_corrections(path):
+    cursor = read_at("2025-06-11T00:05", write(path, HEADER, *SETTLED)).cursor
+    fetched = read_at("2025-06-12T00:05", write(path, HEADER, *SETTLED, *hours("2025-06-09", 48, 7)), cursor)
+    assert (days(fetched)["2025-06-09"], fetched.warnings) == (7 * 24, ())

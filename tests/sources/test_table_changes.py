@@ -254,3 +254,29 @@ def test_files_with_other_weather_columns_are_joined_in_any_precision(tmp_path, 
         )
     table = read(tmp_path).samples.table[["ghi_w_m2", "temp_c", "wind_m_s"]]
     np.testing.assert_array_equal(table, [[1, 1, np.nan], [1, np.nan, 2], [1, 3, np.nan]])
+
+
+def test_the_last_hours_may_be_appended_again_with_other_values(path):
+    cursor = read(write(path, HEADER, *hours(1, 9))).cursor
+    append(path, "".join(f"2025-06-09T{hour}:00Z,0\n" for hour in range(10, 22)))
+    assert values(read(path, cursor)).tolist().count(0) == 12
+
+
+@given(
+    seed=st.integers(0, 999),
+    step=st.sampled_from([5, 15, 60]),
+    stamp=st.sampled_from(["start", "end", "instant"]),
+    name=st.sampled_from(["ghi_w_m2", "ghi_wh_m2"]),
+)
+def test_reading_bit_by_bit_gives_what_one_read_gives(tmp_path_factory, seed, step, stamp, name):
+    path, random = tmp_path_factory.mktemp("log") / "a.csv", np.random.default_rng(seed)
+    times = pd.date_range("2025-10-25 18:00", periods=200, freq=f"{step}min", tz="Europe/Berlin")
+    times = times[(random.random(200) > 0.05) | (np.arange(200) < 10) | (times.hour == 2)]
+    lines = [f"{at:%Y-%m-%d %H:%M},{random.uniform(1, 90):.1f}" for at in times]
+    keys, seen, cursor = {"timezone": "Europe/Berlin", "stamp": stamp}, {}, {}
+    for count in [*np.unique(random.integers(5, len(lines), 8)), len(lines)]:
+        fetched = read(write(path, f"time,{name}", *lines[:count]), cursor, **keys)
+        cursor = fetched.cursor
+        seen |= zip(zip(starts(fetched), ends(fetched), strict=True), values(fetched), strict=True)
+    whole = read(path, **keys)
+    assert seen == dict(zip(zip(starts(whole), ends(whole), strict=True), values(whole), strict=True))

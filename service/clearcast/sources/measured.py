@@ -9,7 +9,7 @@ from clearcast.series.samples import Samples
 from clearcast.sources.base import SourceError
 from clearcast.sources.intervals import LONGEST_S, TO_MIDDLE_OF_DAY_S, Meaning, to_samples, usual_step_s
 from clearcast.sources.rows import Rows, keep
-from clearcast.sources.set_back import History, SetBack, find_set_backs
+from clearcast.sources.set_back import History, SetBack, Writing, find_set_backs
 from clearcast.sources.units import RATES
 from clearcast.tables import Floats, Ints
 from clearcast.times import DAY_S, ONE_DAY, QUARTER_S, from_unix, local_date, local_moment
@@ -20,22 +20,14 @@ ROWS_JUDGED = 2**20
 
 
 def measured_samples(
-    rows: Rows,
-    file_starts: list[int],
-    meaning: Meaning,
-    timezone: str,
-    history: History,
-    *,
-    first_new: int,
-    written_at: float,
-    now: float,
+    rows: Rows, writing: Writing, meaning: Meaning, history: History, timezone: str, now: float
 ) -> tuple[Samples | None, History, tuple[str, ...]]:
-    """The samples from the quarter-hour or day that the new rows touch, the new history, and warnings.
-
-    `rows` are in the order in which they were written, and `file_starts` says where each file's begin.
-    """
-    set_backs = find_set_backs(rows, file_starts, history, written_at, now)
-    first = _first_to_give(rows["time"], first_new, set_backs, history)
+    """The samples from the quarter-hour or day that the new rows touch, the new history, and warnings."""
+    set_backs = find_set_backs(rows, writing, history, now) if writing.by_logger else []
+    first, file_starts = (
+        _first_to_give(rows["time"], writing.first_new, set_backs, history),
+        writing.file_starts,
+    )
     if set_backs:
         true = np.ones(len(rows["time"]), bool)
         for set_back in set_backs:
@@ -46,12 +38,12 @@ def measured_samples(
     history = history.after(set_backs)
     if first is None or not len(rows["time"]):
         return None, history, warnings
-    if not (rows["time"][1:] > rows["time"][:-1]).all():
+    if writing.whole and not (rows["time"][1:] > rows["time"][:-1]).all():
         for start, stop in pairwise([*file_starts, len(rows["time"])]):
             _refuse_clashes(rows["time"][start:stop], rows["value"][start:stop])
 
     since = _since(rows["time"], first, meaning, timezone)
-    history = _remember(history, rows, meaning, now)
+    history = _remember(history, rows, meaning, writing.at, now)
     return to_samples(rows, meaning, timezone, since), history, warnings
 
 
@@ -93,7 +85,7 @@ def _since(time: Ints, first_new: int, meaning: Meaning, timezone: str) -> float
     return (reach - 1) // QUARTER_S * QUARTER_S
 
 
-def _remember(history: History, rows: Rows, meaning: Meaning, now: float) -> History:
+def _remember(history: History, rows: Rows, meaning: Meaning, written_at: float, now: float) -> History:
     """Also puts a counter's last reading before the rows, if they no longer hold it."""
     time, reading = rows["time"], history.reading
     step_s = usual_step_s(time) if len(time) > ROWS_GIVEN_AGAIN or not history.step_s else None
@@ -104,4 +96,5 @@ def _remember(history: History, rows: Rows, meaning: Meaning, now: float) -> His
                 rows[name] = np.insert(column, 0, {"time": reading[0], "value": reading[1]}.get(name, np.nan))
         if len(counting := np.flatnonzero(rows["value"] * meaning.scale > 0)):
             reading = [int(rows["time"][counting[-1]]), float(rows["value"][counting[-1]])]
-    return replace(history, step_s=step_s or history.step_s, newest=newest, reading=reading)
+    lag_s = written_at - newest if newest else None
+    return replace(history, step_s=step_s or history.step_s, newest=newest, lag_s=lag_s, reading=reading)

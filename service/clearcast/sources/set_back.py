@@ -17,9 +17,21 @@ from clearcast.times import DAY_S, HOUR_S, from_unix, iso_utc
 
 LEAST_JUMP_S = 12 * HOUR_S  # A shorter step back is a clock being adjusted, and the last value counts.
 FACTORY_JUMP_S = 300 * DAY_S  # A logger that has lost its clock starts again in some year long past.
+LONGEST_OUTAGE_S = 90 * DAY_S  # What may have come before that.
 LEAST_HOLE, GREATEST_HOLE = 0.75, 2  # As a share of the time that the rows cover. A day more is allowed.
 LEAST_ROWS = 3  # Fewer are taken for corrections, unless they carry on at the same time of day.
 SAME_STAMP_STEPS = 0.6
+
+
+@dataclass(frozen=True)
+class Writing:
+    """How some rows came to be. They are in the order in which they were written."""
+
+    file_starts: list[int]  # Where each file's rows begin.
+    whole: bool  # They are all that those files hold, and not just their ends.
+    first_new: int  # The earliest stamp that was not read before.
+    at: float  # When the last was written.
+    by_logger: bool  # Unlike a typical year, whose months come from different years.
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,7 @@ class History:
 
     newest: int | None = None
     step_s: int | None = None
+    lag_s: float | None = None  # How long after that stamp its file was written.
     reading: list[float] | None = None  # A counter's last stamp and value.
     set_back_after: int | None = None  # The last true stamp before the latest set-back.
     withheld_from: int | None = None  # While that goes on, its first stamp...
@@ -52,16 +65,14 @@ class History:
     def after(self, set_backs: list[SetBack]) -> Self:
         if set_backs and (last := set_backs[-1]).ongoing:
             return replace(self, set_back_after=last.after, withheld_from=last.first, warning=last.warning())
-        return replace(self, withheld_from=None, warning="") if self.warning else self
+        after = set_backs[-1].after if set_backs else self.set_back_after
+        return replace(self, set_back_after=after, withheld_from=None, warning="") if after else self
 
     def warnings(self) -> tuple[str, ...]:
         return (self.warning,) if self.warning else ()
 
 
-def find_set_backs(
-    rows: Rows, file_starts: list[int], history: History, written_at: float, now: float
-) -> list[SetBack]:
-    """`rows` are in the order in which they were written, and `file_starts` says where each file's begin."""
+def find_set_backs(rows: Rows, writing: Writing, history: History, now: float) -> list[SetBack]:
     time = rows["time"]
     # A rotated file no longer holds the rows that it would overwrite.
     rotated = history.newest is not None and time[0] <= history.newest - LEAST_JUMP_S
@@ -79,27 +90,30 @@ def find_set_backs(
     found = []
     for first, stop in np.flatnonzero(behind[1:] != behind[:-1]).reshape(-1, 2).tolist():
         run = SetBack(slice(first, stop), int(newest[first]), int(time[first]), stop == len(time))
-        if run.after - run.first >= LEAST_JUMP_S and _is_logged(
-            run, rows, first in file_starts, history, written_at
-        ):
+        if run.after - run.first >= LEAST_JUMP_S and _is_logged(run, rows, writing, history):
             found.append(run)
     return found
 
 
-def _is_logged(run: SetBack, rows: Rows, starts_file: bool, history: History, written_at: float) -> bool:
+def _is_logged(run: SetBack, rows: Rows, writing: Writing, history: History) -> bool:
     stamps, earlier = rows["time"][run.rows], rows["time"][: run.rows.start]
     step_s = usual_step_s(earlier) or history.step_s or HOUR_S
     daily, span_s = step_s >= DAILY_S, int(np.ptp(stamps)) + step_s
-    if run.after == history.set_back_after and (run.ongoing or stamps[-1] > run.after - 2 * step_s):
+    caught_up = stamps[-1] > run.after - 2 * step_s
+    if run.after == history.set_back_after and (run.ongoing or caught_up):
         return True
     if run.ongoing:  # A day's total is written when the day is over.
-        hole_s = written_at - run.after - daily * DAY_S
+        hole_s = writing.at - run.after - daily * DAY_S
     else:
         hole_s = rows["time"][run.rows.stop] - run.after - step_s
+        # A clock that is still wrong has run past the hole, which shows only in how late its stamps now are.
+        if caught_up and history.lag_s is not None and run.after >= (history.newest or 0):
+            hole_s += max(writing.at - rows["time"][-1] - history.lag_s, 0)
     if hole_s < LEAST_HOLE * span_s:
         return False
-    if run.after - run.first > FACTORY_JUMP_S and not starts_file and stamps.max() < earlier.min():
-        return True
+    far = run.after - run.first > FACTORY_JUMP_S and run.rows.start not in writing.file_starts
+    if far and stamps.max() < earlier.min():
+        return hole_s < GREATEST_HOLE * span_s + LONGEST_OUTAGE_S
     if hole_s > GREATEST_HOLE * span_s + DAY_S or (usual_step_s(stamps) or 0) > 2 * step_s:
         return False
     if not len(earlier):

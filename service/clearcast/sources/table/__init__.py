@@ -10,17 +10,16 @@ import numpy as np
 from clearcast.config import Site
 from clearcast.config.sources import ForecastTable, Table
 from clearcast.series.quantities import WEATHER
-from clearcast.series.samples import Samples
 from clearcast.sources.base import Cursor, Fetched, NotATable, SourceError, printable
 from clearcast.sources.forecasts import forecast_samples
 from clearcast.sources.intervals import LONGEST_S, Meaning, looks_daily, times_of_day_s, usual_step_s
 from clearcast.sources.measured import measured_samples
 from clearcast.sources.rows import joined
-from clearcast.sources.set_back import History
+from clearcast.sources.set_back import History, Writing
 from clearcast.sources.stamps import formats_of, is_date, is_fixed, order_of
 from clearcast.sources.table.files import File, find
 from clearcast.sources.table.layout import Layout, measurand_in
-from clearcast.sources.table.scan import NEVER, Scan, scan_file
+from clearcast.sources.table.scan import NEVER, Scan, is_counter, scan_file
 from clearcast.sources.table.text import key
 from clearcast.sources.units import RATES
 from clearcast.tables import Ints
@@ -57,32 +56,34 @@ def read(table: Table, site: Site, cursor: Cursor, now: float) -> Fetched:
     else:
         first_needed = min(first_new, history.withheld_from or NEVER)
         parts = _with_neighbours(files, states, scans, table, zone, first_needed)
-    layout = _shared_layout(parts)
-    file_starts = list(accumulate((len(scan.rows["time"]) for scan in parts[:-1]), initial=0))
-    rows = joined([scan.rows for scan in parts], bool(getattr(table, "counter", False)))
+    layout, modified = _shared_layout(parts), files[-1].modified
+    writing = Writing(
+        file_starts=list(accumulate((len(scan.rows["time"]) for scan in parts[:-1]), initial=0)),
+        whole=all(scan.floor == -NEVER for scan in parts),
+        first_new=first_new,
+        at=min(modified or now, now) - getattr(table, "delay_hours", 0) * HOUR_S,
+        by_logger=not getattr(table, "format", None),
+    )
+    rows = joined([scan.rows for scan in parts], is_counter(table))
     meaning = _meaning(rows["time"], rows["value"][-1] > 0, layout, table, zone, history.step_s)
     how = notes if cursor else _describe(files, table, layout, meaning, zone) | notes
-    samples: Samples | None
     warnings: tuple[str, ...] = ()
     if isinstance(table, ForecastTable):
         history = replace(history, step_s=usual_step_s(rows["time"]) or history.step_s)
         samples = forecast_samples(rows, meaning, zone, now, first_new)
     else:
-        written_at = min(files[-1].modified or now, now) - getattr(table, "delay_hours", 0) * HOUR_S
-        samples, history, warnings = measured_samples(
-            rows, file_starts, meaning, zone, history, first_new=first_new, written_at=written_at, now=now
-        )
-    if samples and files[-1].modified:
-        samples = replace(samples, written_at=from_unix(files[-1].modified))
-    newest = max(state.get("newest", 0) for state in states.values())
-    for name, state in states.items():
-        if (
-            "bookmark" in state
-            and state.get("newest", newest) < min(newest, now) - FINISHED_FILE_S
-            and name not in scans
-        ):
-            states[name] = {field: value for field, value in state.items() if field != "bookmark"}
+        samples, history, warnings = measured_samples(rows, writing, meaning, history, zone, now)
+    if samples and modified:
+        samples = replace(samples, written_at=from_unix(modified))
+    _drop_old_bookmarks(states, now)
     return Fetched(samples, {"files": states, "history": vars(history)}, bad, how, warnings=warnings)
+
+
+def _drop_old_bookmarks(states: Cursor, now: float) -> None:
+    finished = min(max(state.get("newest", 0) for state in states.values()), now) - FINISHED_FILE_S
+    for name, state in states.items():
+        if "bookmark" in state and state.get("newest", now) < finished:
+            states[name] = {field: value for field, value in state.items() if field != "bookmark"}
 
 
 def _scan_changed(file: File, table: Table, zone: str, old: Cursor) -> tuple[Scan, Cursor]:

@@ -10,7 +10,7 @@ from clearcast.config.sources import ForecastTable, Table, TableSource
 from clearcast.sources.base import Cursor, NotATable
 from clearcast.sources.rows import GrowingRows, Rows, take
 from clearcast.sources.stamps import is_newest_first
-from clearcast.sources.table.cells import BlockReader
+from clearcast.sources.table.cells import Block, BlockReader
 from clearcast.sources.table.files import CHUNK_BYTES, Content, File, unpacked
 from clearcast.sources.table.layout import Layout, choose_sheet, detect
 from clearcast.sources.table.text import blocks, split
@@ -36,6 +36,10 @@ class Scan:
     bad: int = 0
     first_bad: str = ""
     again: float | None = None  # By the wall clock, when a last line that is held back may be taken.
+
+
+def is_counter(table: Table) -> bool:
+    return bool(getattr(table, "counter", False))
 
 
 def scan_file(
@@ -83,13 +87,13 @@ def _scan(
     old: Cursor,
     digest: xxhash.xxh3_64,
 ) -> Scan:
-    """`digest` covers the bytes up to `old["done"]`, and rows are read from `old["resume"]`."""
+    """Read from the `old` bookmark's `resume`, below which no stamp is later than its `floor`.
+
+    Rows beyond its `done` are new. `digest` covers the bytes up to there.
+    """
     bookmark = {name: old[name] for name in ("resume", "done", "floor", "ends_lines")}
     scan, newest = Scan(layout=layout, bookmark=bookmark, floor=old["floor"]), old["floor"]
-    reader, growing = (
-        BlockReader(layout, table, timezone),
-        GrowingRows(bool(getattr(table, "counter", False))),
-    )
+    reader, growing = BlockReader(layout, table, timezone), GrowingRows(is_counter(table))
     if "loose_end" in old:  # If the last line went on after it was read, this writer stops in mid-line.
         content.stream.seek(old["loose_end"])
         bookmark["ends_lines"] |= content.stream.read(1) not in b"\r\n"
@@ -122,26 +126,34 @@ def _scan(
         if growing.count > MAX_ROWS:
             raise NotATable(f"it has over {MAX_ROWS:,} rows; split it into files in a folder")
         if len(stamps):
-            before, scan.newest = newest, (newest := max(newest, int(stamps.max())))
-            recent = stamps >= newest - OVERLAP_S
-            if (
-                before < newest - OVERLAP_S
-                and (row := min(int(recent.argmax()), len(stamps) - OVERLAP_ROWS)) > 0
-            ):
-                bookmark["resume"] = offset + int(block.offsets[row])
-                bookmark["floor"] = max(before, int(stamps[:row].max()))
+            scan.newest = newest = _move_bookmark(bookmark, block, offset, newest)
     bookmark["ends_lines"] |= not loose
     bookmark |= {"hash": digest.hexdigest(), "layout": vars(layout)}
     scan.rows = growing.rows() if growing.count else {}
     if "saved" in old and scan.bad:
-        blank = not growing.count or np.isnan(scan.rows["value"]).all()
-        if growing.count < scan.bad / 2 or (scan.bad >= growing.count and blank):
-            raise NotATable(
-                f"most rows are unreadable, such as {scan.first_bad!r}; check the columns and separator"
-            )
+        _refuse_mostly_bad(scan, growing.count)
     if scan.rows and is_newest_first(scan.rows["time"]):
         scan.rows = take(scan.rows, slice(None, None, -1))
     return scan
+
+
+def _move_bookmark(bookmark: Cursor, block: Block, offset: int, newest_before: int) -> int:
+    """Into this block, if it holds all of the overlap. Returns the newest stamp so far."""
+    stamps = block.rows["time"]
+    newest = max(newest_before, int(stamps.max()))
+    row = min(int((stamps >= newest - OVERLAP_S).argmax()), len(stamps) - OVERLAP_ROWS)
+    if row > 0 and newest_before < newest - OVERLAP_S:
+        bookmark["resume"] = offset + int(block.offsets[row])
+        bookmark["floor"] = max(newest_before, int(stamps[:row].max()))
+    return newest
+
+
+def _refuse_mostly_bad(scan: Scan, rows: int) -> None:
+    blank = not rows or np.isnan(scan.rows["value"]).all()
+    if rows < scan.bad / 2 or (scan.bad >= rows and blank):
+        raise NotATable(
+            f"most rows are unreadable, such as {scan.first_bad!r}; check the columns and separator"
+        )
 
 
 def _rest_needed_s(loose: bytes, content: Content, layout: Layout, ends_lines: bool, saved: bool) -> float:
