@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from clearcast.cli.common import DEFAULT_CONFIG, ConfigFile, check_output, fail, load_config, pick_station
+from clearcast.cli.common import (
+    DEFAULT_CONFIG,
+    ConfigFile,
+    check_outputs,
+    fail,
+    load_config,
+    pick_station,
+    writing_output,
+)
 
 
 def analyze(
@@ -18,28 +26,24 @@ def analyze(
 ) -> None:
     """Describe a station's daily index: months, density, spectrum and mutual information."""
     chosen = pick_station(settings := load_config(config), station)
-    if report:
-        check_output(report, settings, config)
+    check_outputs({"--report": report} if report else {}, settings, config)
 
     from rich.console import Console
 
     from clearcast.sources.base import SourceError
     from clearcast.study import findings
-    from clearcast.study.analysis import TooLittleHistory, analyse
-    from clearcast.study.loading import read_history
+    from clearcast.study.analysis import TooLittleHistory, analyse, read_daily_index
 
     try:
-        history = read_history(chosen, time.time())
-        found = analyse(history.days, history.index)
+        found = analyse(read_daily_index(chosen, time.time()))
     except SourceError as error:
         fail(f"{station}: {error}")
     except TooLittleHistory as error:
-        fail(f"{station}: {error}; add history to its source, or see what is read with `clearcast check`")
+        feed = "source" if chosen.source else "meter"
+        fail(f"{station}: {error}; add history to its {feed}, or see what is read with `clearcast check`")
     if report:  # Before printing, which `| head` can cut short.
-        try:
+        with writing_output(report):
             findings.write_analysis(chosen, found, report)
-        except OSError as error:
-            fail(f"cannot write {report}: {error.strerror}; give --report another path")
     for table in findings.tables(chosen, found):
         Console().print(table, "")
     typer.echo(f"Wrote the plots to {report}" if report else "For full plots, add --report FILE.html")

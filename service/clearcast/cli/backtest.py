@@ -1,10 +1,11 @@
 """`clearcast backtest`."""
 
+import shlex
 import time
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,12 +14,19 @@ from clearcast.cli.common import (
     FAILED,
     WRONG_USAGE,
     ConfigFile,
-    check_output,
+    check_outputs,
     fail,
     load_config,
+    printable,
     progress,
     start_logging,
+    writing_output,
 )
+
+if TYPE_CHECKING:
+    from clearcast.study.results import Results
+
+DEFAULT_TRAIN_YEARS = 2  # As in the paper.
 
 
 class Retrain(StrEnum):
@@ -54,65 +62,94 @@ def backtest(
         fail("give --from or --train-years, not both", WRONG_USAGE)
     start_logging()
     chosen, settings = _chosen(models), load_config(config)
-    for path in filter(None, (out, profile_out, power_out, report)):
-        check_output(path, settings, config)
+    outputs = {"--out": out, "--profile-out": profile_out, "--power-out": power_out, "--report": report}
+    check_outputs({option: path for option, path in outputs.items() if path}, settings, config)
     if chosen == ["guidance"] and not any(station.guidance for station in settings.stations):
         fail("no station has guidance; add it, or choose other --models", WRONG_USAGE)
-
-    import pandas as pd
-    from rich.console import Console
+    if power_out and not any(station.has_power for station in settings.stations):
+        fail("no station has a meter or a plant; add one, or leave out --power-out", WRONG_USAGE)
 
     from clearcast.forecasting.walk import Plan
     from clearcast.models.catalog import CHALLENGERS
-    from clearcast.study import backtest as study
-    from clearcast.study import backtest_power
-    from clearcast.study.backtest_tables import COLUMNS
-    from clearcast.study.summary import summarise, tables
+    from clearcast.study.backtest import backtest as run_backtest
+    from clearcast.study.results import Results
 
-    plan = Plan(
-        retrain == Retrain.weekly, tuple(name for name in chosen if name in CHALLENGERS), bool(profile_out)
-    )
-    start = first.date() if first else 2 if train_years is None else train_years
+    def command_from(day: date) -> str:
+        options = {
+            "--config": None if config == DEFAULT_CONFIG else config,
+            "--from": day,
+            "--retrain": None if retrain == Retrain.weekly else retrain,
+            "--models": models,
+            **outputs,
+        }
+        words = [str(word) for option in options.items() if option[1] for word in option]
+        return shlex.join(["clearcast", "backtest", *words])
+
+    challengers = tuple(name for name in chosen if name in CHALLENGERS)
+    plan = Plan(weekly=retrain == Retrain.weekly, challengers=challengers, profile=bool(profile_out))
+    start = first.date() if first else DEFAULT_TRAIN_YEARS if train_years is None else train_years
     with progress("Backtesting", 2 * len(settings.stations)) as advance:
-        outcome = study.backtest(settings, start, plan, time.time(), advance)
-    for line in outcome.notes + outcome.failures:
-        typer.echo(line, err=True)
-    if not outcome.forecasts:
-        fail("nothing was scored")
+        outcome = run_backtest(settings, start, plan, time.time(), advance)
+    results = Results(settings, outcome, start, plan, chosen, command_from)
+    if not results.anything_scored:
+        fail("\n".join(["nothing was scored", *results.notes]))
+    for line in results.notes:
+        typer.echo(printable(line), err=True)
+    _write(results, out, profile_out, power_out, report)  # Before printing, which `| head` can cut short.
+    typer.echo(results.as_text())
+    if chosen == ["guidance"] and not (results.scored_days["model"] == "guidance").any():
+        fail("guidance was scored on no day")
+    if outcome.failures:
+        raise typer.Exit(FAILED)
 
-    frame = pd.concat(outcome.forecasts, ignore_index=True)
-    frame = frame[frame["model"].isin([*chosen, "persistence", "climatology"])]
+
+def _write(
+    results: "Results",
+    out: Path | None,
+    profile_out: Path | None,
+    power_out: Path | None,
+    report: Path | None,
+) -> None:
+    from clearcast.study import backtest_power
+    from clearcast.study import backtest_tables as tables
+    from clearcast.tables import concat_stations
+
     if out:
-        rows = frame.loc[frame["model"].isin(chosen), COLUMNS].astype({"observed": "Int64"})
-        rows.round(dict.fromkeys(COLUMNS[8:], 4)).to_csv(out, index=False)
+        rows = results.forecasts.loc[results.forecasts["model"].isin(results.models), tables.COLUMNS]
+        with writing_output(out):
+            tables.write_csv(rows.astype({"observed": "Int64"}), out, tables.INDEX_DECIMALS)
     if profile_out:
-        hours = pd.concat(outcome.profiles).round(dict.fromkeys(("p10", "p50", "p90"), 1))
-        hours.to_csv(profile_out, index=False, date_format="%Y-%m-%dT%H:%M:%SZ")
+        hours = concat_stations(results.outcome.profiles).reindex(columns=tables.PROFILE_COLUMNS)
+        with writing_output(profile_out):
+            tables.write_csv(hours, profile_out, tables.GHI_DECIMALS)
     if power_out:
-        table = backtest_power.power_out(outcome.power)
-        table.to_csv(power_out, index=False, date_format="%Y-%m-%dT%H:%M:%SZ", float_format="%.3f")
+        with writing_output(power_out):
+            tables.write_csv(
+                backtest_power.power_out(results.outcome.power), power_out, tables.POWER_DECIMALS
+            )
     if report:
         from clearcast.study.report import write_report
 
-        write_report(frame, report, outcome.notes + outcome.failures)
-    for table in tables(summarise(frame)):
-        Console().print(table)
-    if outcome.failures:
-        raise typer.Exit(FAILED)
+        with writing_output(report):
+            write_report(results, report)
 
 
 def _chosen(models: str | None) -> list[str]:
     from clearcast.models.catalog import CHALLENGERS, LIVE, build
 
+    from clearcast.config import Classes
+
     known = [*LIVE, *CHALLENGERS]
     names = [name.strip().lower() for name in (models or ",".join(LIVE)).split(",") if name.strip()]
+    if not names:
+        fail("--models names no model; `clearcast models` lists them", WRONG_USAGE)
     for name in names:
         if name not in ("all", *known):
             fail(f"there is no model {name!r}; `clearcast models` lists them", WRONG_USAGE)
     chosen = known if "all" in names else list(dict.fromkeys(names))
     for name in [name for name in chosen if name in CHALLENGERS]:
         try:
-            build(name, (0.7,))
+            build(name, Classes().two)
         except ModuleNotFoundError as error:
             if "all" not in names:
                 fail(error, WRONG_USAGE)

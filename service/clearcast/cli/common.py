@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -81,28 +82,43 @@ def start_logging() -> None:
     logging.getLogger("clearcast").setLevel("DEBUG" if os.environ.get("CLEARCAST_DEBUG") else "INFO")
 
 
-def check_output(path: Path, config: "Config", config_file: Path) -> None:
-    """Before the work begins. A slip of the hand must not overwrite measurements."""
+def check_outputs(outputs: Mapping[str, Path], config: "Config", config_file: Path) -> None:
+    """`outputs` are by their option. A slip of the hand must not overwrite measurements, or another output."""
+    for (option, path), (other_option, other) in combinations(outputs.items(), 2):
+        both_exist = path.exists() and other.exists()
+        if path.samefile(other) if both_exist else path.resolve() == other.resolve():
+            fail(f"{option} and {other_option} both name {path}; give each its own file", WRONG_USAGE)
+    for path in outputs.values():
+        allowed = os.access(path if path.exists() else path.parent, os.W_OK)
+        if path.is_dir() or not (allowed and path.parent.is_dir()):
+            fail(f"cannot write {path}; name a file in a folder that exists and is writable", WRONG_USAGE)
+        if path.exists() and any(one.exists() and path.samefile(one) for one in _inputs(config, config_file)):
+            fail(f"{path} is one of the inputs; name another file", WRONG_USAGE)
+
+
+def _inputs(config: "Config", config_file: Path) -> Iterator[Path]:
     from clearcast.sources.base import SourceError
     from clearcast.sources.table.files import find
+    from clearcast.store.connection import FILE
 
-    allowed = os.access(path if path.exists() else path.parent, os.W_OK)
-    if path.is_dir() or not (allowed and path.parent.is_dir()):
-        fail(f"cannot write {path}; name a file in a folder that exists and is writable", WRONG_USAGE)
-    inputs = [str(config_file)]
-    for station in config.stations if path.exists() else ():
-        for feed in (
-            station.source,
-            station.meter,
-            station.guidance,
-            station.availability,
-            *station.benchmarks,
-        ):
+    secrets = [config.service.token_file, *(webhook.secret_file for webhook in config.webhooks)]
+    yield from (config_file, config.service.state_dir / FILE, *filter(None, secrets))
+    for station in config.stations:
+        feeds = (station.source, station.meter, station.guidance, station.availability, *station.benchmarks)
+        for feed in feeds:
             if feed and feed.kind == "table" and feed.path:
                 with suppress(SourceError):
-                    inputs += [file.name for file in find(feed, {}, 0)]
-    if path.exists() and any(map(path.samefile, inputs)):
-        fail(f"{path} is one of the inputs; name another file", WRONG_USAGE)
+                    yield from (Path(file.name) for file in find(feed, {}, 0))
+
+
+@contextmanager
+def writing_output(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        fail(f"cannot write {path}: {error.strerror}; name another file")
 
 
 def pick_station(config: "Config", name: str) -> "Station":

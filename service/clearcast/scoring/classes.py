@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clearcast.scoring.errors import ratio, skill
-from clearcast.tables import Floats, Ints, Mask
+from clearcast.scoring.errors import skill
+from clearcast.tables import Floats, Ints, Mask, ratio
 
 DRAWS = 1000
+INTERVAL_LEVELS = (0.025, 0.975)
+BLOCK_EXPONENT = 1 / 3  # A block's length grows as this power of the series' length: a week for a year.
 FEWEST_BLOCKS = 8  # With fewer, a bootstrap interval is much too narrow.
 
 
@@ -26,9 +28,9 @@ def true_negative_rates(matrix: Ints) -> Floats:
     return 1 - ratio(matrix.sum(axis=0) - matrix.diagonal(), matrix.sum() - matrix.sum(axis=1))
 
 
-def brier_scores(chances: Floats, observed: Ints) -> Floats:
+def brier_scores(probabilities: Floats, observed: Ints) -> Floats:
     """Each day's squared error, summed over the classes (the columns): 0 at best, 2 at worst."""
-    return np.asarray(((chances - np.eye(chances.shape[1])[observed - 1]) ** 2).sum(axis=1))
+    return np.asarray(((probabilities - np.eye(probabilities.shape[1])[observed - 1]) ** 2).sum(axis=1))
 
 
 def reliability(chance: Floats, happened: Mask, bins: int = 10) -> tuple[Floats, Floats, Ints]:
@@ -62,10 +64,10 @@ def bootstrap_skill(loss: Floats, reference_loss: Floats, days: Ints, stations: 
     if not len(loss):
         return Skill()
     _, station = np.unique(stations, return_inverse=True)
-    length = round((len(days) / (station.max() + 1)) ** (1 / 3))
+    length = round((len(days) / (station.max() + 1)) ** BLOCK_EXPONENT)
     _, block = np.unique((days - days.min()) // length, return_inverse=True)
     blocks = int(block.max()) + 1
-    sums = np.zeros((3, station.max() + 1, blocks))
+    sums = np.zeros((3, station.max() + 1, blocks))  # By (our loss, their loss, days), station and block.
     for total, values in zip(sums, (loss, reference_loss, np.ones(len(loss))), strict=True):
         np.add.at(total, (station, block), values)
 
@@ -81,5 +83,5 @@ def bootstrap_skill(loss: Floats, reference_loss: Floats, days: Ints, stations: 
     picks = np.random.default_rng(0).integers(blocks, size=(blocks - 1, DRAWS)) * DRAWS + np.arange(DRAWS)
     drawn = skills(np.bincount(picks.ravel(), minlength=blocks * DRAWS).reshape(blocks, -1).astype(float))
     # A draw in which only the reference is perfect has no skill to compute, but is the worst case.
-    low, high = np.quantile(np.where(np.isnan(drawn), -np.inf, drawn), [0.025, 0.975], method="nearest")
+    low, high = np.quantile(np.where(np.isnan(drawn), -np.inf, drawn), INTERVAL_LEVELS, method="nearest")
     return Skill(value, float(low), float(high))

@@ -3,21 +3,15 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from clearcast.tables import Floats
+from clearcast.tables import Floats, ratio
 
 METRICS = (
     "mse", "nmse", "rmse", "nrmse", "mae", "nmae", "mape", "mbe", "nmbe", "mabe", "smape", "forecast_skill",
 )  # fmt: skip
 
 
-def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
-    """`part / whole`, and NaN where `whole` is zero."""
-    return np.asarray(np.divide(part, np.where(np.equal(whole, 0), np.nan, whole)))
-
-
-def skill(loss: ArrayLike, reference_loss: ArrayLike) -> Floats:
+def skill(loss: Floats | float, reference_loss: Floats | float) -> Floats:
     """The share of the reference's loss that is avoided: 1 is perfect, 0 no better, below 0 worse.
 
     Against a perfect reference it is 0 for another perfect forecast, and otherwise NaN.
@@ -49,7 +43,7 @@ def error_metrics(forecast: Floats, observed: Floats, persistence: Floats) -> di
         "rmse": math.sqrt(mse),
         "nrmse": _normalised(math.sqrt(mse), mean),
         "mae": mae,
-        "nmae": _normalised(mae, float(observed.max())),
+        "nmae": _normalised(mae, float(observed.max())),  # The review's: no share of a plant's capacity.
         "mape": _mean(size[lit] / np.abs(observed[lit])),
         "mbe": mbe,
         "nmbe": _normalised(mbe, mean),

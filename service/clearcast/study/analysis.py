@@ -10,13 +10,25 @@ import numpy as np
 import pandas as pd
 from scipy import fft, signal, special, stats
 
+from clearcast.config import Station
+from clearcast.forecasting.training import with_metered_days
+from clearcast.loading import read_station
+from clearcast.plant import learn_plant, stated_plant
 from clearcast.tables import Floats, Ints
+from clearcast.times import from_unix
 
 FEWEST_DAYS = 90
 FEWEST_PAIRS = 30  # For an estimate at one lag.
 FEWEST_IN_MONTH = 15
 LONGEST_FITTED_DAYS = 90  # Longer periods belong to the seasons, which would steepen the slope.
 LAGS = 30
+FEWEST_LAGS, MOST_LAGS = 10, 730  # Of the autocovariance, which goes to a third of the series' length.
+BANDS_PER_OCTAVE = 3  # So that the many short periods do not outvote the few long ones.
+HIGHEST_CYCLES_PER_DAY = 0.5  # Nyquist's.
+PINK_SLOPES = (0.5, 1.5)  # The paper's range for 1/f noise.
+MOST_BINS, PAIRS_PER_CELL = 8, 5
+SHUFFLES, CHANCE_LEVEL = 200, 0.95
+DENSITY_POINTS, DENSITY_UP_TO = 200, 1.2
 
 
 class TooLittleHistory(ValueError):
@@ -35,9 +47,10 @@ class Spectrum:
 
     @property
     def kind(self) -> str:
-        if self.beta < 0.5:
+        lowest, highest = PINK_SLOPES
+        if self.beta < lowest:
             return "closer to white noise (0) than to 1/f noise (1)"
-        return "1/f noise (0.5 to 1.5)" if self.beta <= 1.5 else "close to a random walk (2)"
+        return f"1/f noise ({lowest} to {highest})" if self.beta <= highest else "close to a random walk (2)"
 
 
 @dataclass(frozen=True)
@@ -59,27 +72,35 @@ class Analysis:
     information: Information
 
 
-def analyse(days: Ints, index: Floats) -> Analysis:
-    """`days` are successive, and `index` is NaN where a day has no class."""
-    good = np.flatnonzero(np.isfinite(index))
+def read_daily_index(station: Station, now: float) -> pd.Series:
+    """By date. Without a sensor, it is the meter's through the plant that is learnt. Raises SourceError."""
+    records = read_station(station, now, guidance=not station.source).records
+    if not station.source and len(records.meter):
+        plant = learn_plant(records, station.id) or stated_plant(station)
+        records = with_metered_days(records, station, plant, from_unix(now))
+    return records.days.reindex(columns=["date", "clearsky_index"]).set_index("date")["clearsky_index"]
+
+
+def analyse(daily_index: pd.Series) -> Analysis:
+    """`daily_index` is by date. A day without a class is absent, or NaN."""
+    good = daily_index.dropna().astype(float)
     if len(good) < FEWEST_DAYS:
         raise TooLittleHistory(f"{len(good)} days have an index, and the analysis needs {FEWEST_DAYS}")
-    values = index[good]
+    values = good.to_numpy()
     if np.ptp(values) == 0:
         raise TooLittleHistory("the index is the same on every day")
-    span = slice(good[0], good[-1] + 1)
-    dates = pd.DatetimeIndex(days[span].astype("datetime64[D]"))
-    series = pd.Series(index[span], index=dates)
+    series = good.asfreq("D")
+    dates = pd.DatetimeIndex(series.index)
     months = series.resample("MS")
-    grid = np.linspace(0, max(1.2, values.max()), 200)
+    grid = np.linspace(0, max(DENSITY_UP_TO, values.max()), DENSITY_POINTS)
     return Analysis(
         series=series,
         monthly=months.mean().where(months.count() >= FEWEST_IN_MONTH).dropna(),
         seasonal=series.groupby(dates.month).mean().reindex(range(1, 13)),
         # Half of Scott's bandwidth, which is meant for one bell and would flatten the clear-sky peak.
         density=pd.Series(stats.gaussian_kde(values, len(values) ** -0.2 / 2)(grid), index=grid),
-        spectrum=spectrum(index[span]),
-        information=mutual_information(index[span]),
+        spectrum=spectrum(series.to_numpy()),
+        information=mutual_information(series.to_numpy()),
     )
 
 
@@ -90,17 +111,16 @@ def spectrum(index: Floats) -> Spectrum:
     """
     seen = np.isfinite(index)
     anomaly = np.where(seen, index - np.nanmean(index), 0)  # A gap adds nothing to a sum or its count.
-    lags = slice(len(index) - 1, len(index) + min(len(index) // 3, 730))
+    lags = slice(len(index) - 1, len(index) + min(len(index) // 3, MOST_LAGS))
     products, pairs = (signal.correlate(x, x)[lags] for x in (anomaly, seen.astype(float)))
     longest = int(np.append(pairs.round() < FEWEST_PAIRS, True).argmax()) - 1
-    if longest < 10:
+    if longest < FEWEST_LAGS:
         raise TooLittleHistory("too few of the days with an index follow one another")
     taper = signal.windows.hann(2 * longest + 1)[longest:]
     power = 2 * fft.dct(products[: longest + 1] / pairs[: longest + 1] * taper, type=1)
-    frequency = np.linspace(0, 0.5, longest + 1)
-    # Three bands to an octave, so that the many short periods do not outvote the few long ones.
+    frequency = np.linspace(0, HIGHEST_CYCLES_PER_DAY, longest + 1)
     lines = pd.DataFrame({"frequency": frequency, "power": power}).iloc[2:-1]
-    bands = lines.groupby(np.floor(3 * np.log2(lines["frequency"].to_numpy()))).mean()
+    bands = lines.groupby(np.floor(BANDS_PER_OCTAVE * np.log2(lines["frequency"].to_numpy()))).mean()
     frequency, power = bands[bands["power"] > 0].to_numpy().T
     fitted = frequency >= 1 / LONGEST_FITTED_DAYS
     slope, intercept = np.polyfit(np.log(frequency[fitted]), np.log(power[fitted]), 1)
@@ -108,9 +128,9 @@ def spectrum(index: Floats) -> Spectrum:
 
 
 def mutual_information(index: Floats) -> Information:
-    """From equally filled bins: as many, up to 8, as leave five pairs of days to a cell."""
+    """From equally filled bins: as many as leave PAIRS_PER_CELL pairs of days to a cell."""
     seen = np.isfinite(index)
-    bins = min(8, int(np.sqrt(seen.sum() / 5)))
+    bins = min(MOST_BINS, int(np.sqrt(seen.sum() / PAIRS_PER_CELL)))
     edges = np.quantile(index[seen], np.arange(1, bins) / bins)
     symbols = np.where(seen, np.digitize(index, edges), -1)
 
@@ -124,7 +144,7 @@ def mutual_information(index: Floats) -> Information:
 
     nats = np.array([at_lag(symbols, lag) for lag in range(LAGS + 1)])
     random, shuffled, by_chance = np.random.default_rng(0), symbols.copy(), []
-    for _ in range(200):
+    for _ in range(SHUFFLES):
         shuffled[seen] = random.permutation(symbols[seen])
         by_chance.append(at_lag(shuffled, 1))
-    return Information(nats / nats[0], nats[0], np.quantile(by_chance, 0.95) / nats[0])
+    return Information(nats / nats[0], nats[0], np.quantile(by_chance, CHANCE_LEVEL) / nats[0])

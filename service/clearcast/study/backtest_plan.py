@@ -19,6 +19,7 @@ from clearcast.forecasting.schedule import (
     update_times,
 )
 from clearcast.forecasting.walk import UPDATE_HORIZON
+from clearcast.series.days import GOOD
 from clearcast.series.records import Records
 from clearcast.store.series import date_span
 from clearcast.tables import concat_stations, station_column
@@ -32,9 +33,10 @@ _KEYS = ["station", "date", "issue_time", "slot", "days_ahead"]
 
 @dataclass(frozen=True)
 class Wanted:
-    """Of one station. Both tables have `station`, `date`, `issue_time`, `lead`, `slot`, `days_ahead` and `own`.
+    """One station's forecasts and updates.
 
-    A row that is not its `own` is made only for a portfolio.
+    Both tables have `station`, `date`, `issue_time`, `lead`, `slot`, `days_ahead` and `own`. A row that is not
+    its `own` is made only for a portfolio.
     """
 
     requests: pd.DataFrame
@@ -42,72 +44,95 @@ class Wanted:
     slots: Mapping[str, BaseSlot]  # By name.
     in_portfolio: bool
 
-    @property
-    def tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return self.requests, self.updates
-
 
 @dataclass(frozen=True)
 class WantedByAll:
     stations: dict[str, Wanted]
-    # Each portfolio's periods (see `forecasting.portfolio`), with `slot` and `days_ahead`.
+    # The periods (see `forecasting.portfolio`) of each portfolio that has any, with `slot` and `days_ahead`.
     portfolios: dict[str, pd.DataFrame]
 
 
 def measured_span(records: Records) -> Span | None:
-    """Of one station's sensor, or else its meter."""
-    table = records.days if len(records.days) else records.meter
-    return date_span(table) if len(table) else None
+    """The first and last day of one station's sensor and meter."""
+    spans = [date_span(table) for table in (records.days, records.meter) if len(table)]
+    return (min(first for first, _ in spans), max(last for _, last in spans)) if spans else None
 
 
-def first_scored_date(records: Records, start: Start) -> date:
-    if isinstance(start, date):
-        return start
-    # A few hours of the year before, as a file cut in UTC leaves them, do not make it the first year.
-    if len(records.days):
-        substantial = records.days[
-            (records.days["coverage"] > SUBSTANTIAL_COVERAGE) | records.readings["daily"].all()
-        ]
-    else:
-        substantial = records.meter[records.meter["power_kw"] > 0]
-    first = date_span(substantial)[0] if len(substantial) else (measured_span(records) or (date.min,))[0]
-    return date(min(first.year + start, date.max.year), 1, 1)
+def usable_dates(records: Records) -> list[date]:
+    """The days on which one station's sensor gave a class, or its plant some power, in order."""
+    days, meter = records.days, records.meter
+    dates = set(days.loc[days["flag"] == GOOD, "date"].dt.date) if len(days) else set()
+    if len(meter):
+        dates |= set(meter.loc[meter["power_kw"] > 0, "date"].drop_duplicates().dt.date)
+    return sorted(dates)
+
+
+def span_to_score(records: Records, start: Start) -> Span | None:
+    """From `start` to the end of one station's data; None if the data ends before."""
+    if not (measured := measured_span(records)):
+        return None
+    if not isinstance(start, date):
+        start = date(min(_first_year(records, measured) + start, date.max.year), 1, 1)
+    first, last = measured
+    return (max(first, start), last) if start <= last else None
+
+
+def _first_year(records: Records, measured: Span) -> int:
+    """A few hours of the year before, as a file cut in UTC leaves them, do not make it the first year."""
+    days, meter, substantial = records.days, records.meter, []
+    if len(days):
+        substantial.append(days[(days["coverage"] > SUBSTANTIAL_COVERAGE) | records.readings["daily"].all()])
+    if len(meter):
+        substantial.append(meter[meter["power_kw"] > 0])
+    return min((date_span(table)[0] for table in substantial if len(table)), default=measured[0]).year
 
 
 def wanted_forecasts(config: Config, spans: Mapping[str, Span]) -> WantedByAll:
     """`spans` has the days to score at each station. A portfolio's are those that all its members have."""
-    requests, updates = defaultdict[str, list[pd.DataFrame]](list), defaultdict[str, list[pd.DataFrame]](list)
+    requests: dict[str, list[pd.DataFrame]] = {}
+    updates = defaultdict[str, list[pd.DataFrame]](list)
     for name, span in spans.items():
         station = config.by_id[name]
-        requests[name].append(_slot_rows(config, station, span).assign(own=True))
+        requests[name] = [_slot_rows(config, station, span).assign(own=True)]
         for slot in config.update_slots_of(station) if station.has_power else ():
             updates[name].append(_update_rows(config, station, slot, span).assign(own=True))
 
     portfolios = {}
     for portfolio in config.portfolios:
-        members = config.members_of(portfolio)
-        own_spans = [spans.get(name, (date.max, date.min)) for name in members]
-        span = max(first for first, _ in own_spans), min(last for _, last in own_spans)
-        periods = _periods(config, portfolio, span) if span[0] <= span[1] else pd.DataFrame()
-        portfolios[portfolio.id] = periods
-        if len(periods):
-            days = member_days(members, periods)
-            days = days.join(periods[["slot", "days_ahead", "lead", "update"]], on="period").assign(own=False)
-            for (name, is_update), rows in days.groupby(["station", "update"], observed=True):
-                (updates if is_update else requests)[str(name)].append(
-                    rows.drop(columns=["period", "update"])
-                )
+        shared = _shared_span([spans.get(name) for name in portfolio.stations])
+        if shared and len(periods := _periods(config, portfolio, shared)):
+            portfolios[portfolio.id] = periods
+            days = member_days(config.members_of(portfolio), periods).assign(own=False)
+            days = days.join(periods[["slot", "days_ahead", "lead", "update"]], on="period")
+            for (member, is_update), rows in days.groupby(["station", "update"], observed=True):
+                tables = updates if is_update else requests
+                tables[str(member)].append(rows.drop(columns=["period", "update"]))
 
-    slots: dict[str, BaseSlot] = {slot.name: slot for slot in (*config.slots, *config.update_slots)}
+    in_portfolios = {member for name in portfolios for member in config.portfolio_by_id[name].stations}
     stations = {}
-    for name in requests:
-        station, of_day = config.by_id[name], _distinct(updates[name])
-        of_day = of_day.assign(lead=station_column([nearest_lead(config, station)], len(of_day)))
-        stations[name] = Wanted(_distinct(requests[name]), of_day, slots, bool(config.portfolios_of(station)))
+    for name in spans:
+        within_day, lead = _distinct(updates[name]), nearest_lead(config, config.by_id[name])
+        within_day = within_day.assign(lead=station_column([lead], len(within_day)))
+        stations[name] = Wanted(
+            _distinct(requests[name]), within_day, slots_by_name(config), name in in_portfolios
+        )
     return WantedByAll(stations, portfolios)
 
 
+def slots_by_name(config: Config) -> dict[str, BaseSlot]:
+    return {slot.name: slot for slot in (*config.slots, *config.update_slots)}
+
+
+def _shared_span(spans: list[Span | None]) -> Span | None:
+    given = [span for span in spans if span]
+    if len(given) < len(spans):
+        return None
+    first, last = max(first for first, _ in given), min(last for _, last in given)
+    return (first, last) if first <= last else None
+
+
 def _distinct(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Where a portfolio needs one of the station's own forecasts, the first row stands for both."""
     table = concat_stations(tables)
     return table.drop_duplicates(_KEYS).astype({"slot": str}).reset_index(drop=True) if len(table) else table
 

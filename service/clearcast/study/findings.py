@@ -9,11 +9,11 @@ from rich.bar import Bar
 from rich.table import Table
 
 from clearcast.config import Classes, Station
-from clearcast.sky.classes import LABELS, balanced, classify
+from clearcast.series.classes import LABELS, balanced_classes, classify
 from clearcast.study import plots
 from clearcast.study.analysis import Analysis
 from clearcast.study.pages import write_page
-from clearcast.study.summary import figure
+from clearcast.study.layout import figure
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def facts(station: Station, found: Analysis) -> list[Fact]:
     good = series.dropna().to_numpy()
     p10, p50, p90 = np.quantile(good, [0.1, 0.5, 0.9])
     first, last = series.index[0].date(), series.index[-1].date()
-    classes, equal = _classes(station, found), balanced(good)
+    classes, equal = _classes(station, found), balanced_classes(good)
 
     def split(name: str, thresholds: tuple[float, ...], even: tuple[float, ...] | None) -> Fact:
         labels = LABELS[len(thresholds) + 1]
@@ -94,17 +94,18 @@ def tables(station: Station, found: Analysis) -> list[Table]:
 def write_analysis(station: Station, found: Analysis, path: Path) -> None:
     classes = _classes(station, found)
     pictures = {
-        "series": plots.series(found.series),
+        "series": plots.wide_series(found.series),
+        "narrow_series": plots.narrow_series(found.series),
         "monthly": plots.monthly_means(found),
         "density": plots.density(found.density, classes.two, classes.three),
         "spectrum": plots.spectrum(found.spectrum),
         "information": plots.information(found.information),
     }
-    write_page("analysis.html", path, station=station.id, facts=facts(station, found), pictures=pictures)
+    write_page("analysis.html", path, station=station, facts=facts(station, found), pictures=pictures)
 
 
 def _classes(station: Station, found: Analysis) -> Classes:
-    return (station.thresholds == "balanced" and balanced(found.series.to_numpy())) or station.classes
+    return (station.thresholds == "balanced" and balanced_classes(found.series.to_numpy())) or station.classes
 
 
 def _listed(thresholds: tuple[float, ...]) -> str:

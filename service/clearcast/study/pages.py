@@ -4,7 +4,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from clearcast.study.summary import figure
+from clearcast.study.layout import counted, figure
+from clearcast.study.standings import interval_text, judge
 
 
 def write_page(template: str, path: Path, **values: object) -> None:
@@ -15,5 +16,5 @@ def write_page(template: str, path: Path, **values: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["figure"] = figure
+    environment.filters |= {"figure": figure, "counted": counted, "interval": interval_text, "judge": judge}
     path.write_text(environment.get_template(template).render(values), encoding="utf-8")

@@ -5,11 +5,13 @@ import calendar
 import io
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
+from itertools import cycle
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 import numpy as np
 import pandas as pd
 
+from clearcast.study.layout import figure
 from clearcast.tables import Floats, Ints
 
 if TYPE_CHECKING:
@@ -19,7 +21,13 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 INK, BLUE, GREY, AMBER = "#1c2733", "#1f6fb2", "#8793a0", "#d9820b"
+MODEL_COLOURS = (BLUE, GREY, AMBER, INK, "#3d9970", "#9b59b6")
+PHONE_WIDE, PAGE_WIDE = (
+    (4.4, 3.0),
+    (10, 2.8),
+)  # In inches. A phone shows the first with its text at full size.
 FEWEST_IN_BAND = 10
+MOST_BAR_GROUPS, BAR_GROUP_WIDTH = 4, 0.75  # More leads are joined by lines.
 _STYLE = {
     "axes.edgecolor": "#c5ccd4",
     "axes.grid": True,
@@ -47,14 +55,50 @@ def _picture(
 
             svg = io.BytesIO()
             with style.context(["default", _STYLE]):
-                figure = Figure((width, height), layout="constrained")
-                draw(figure.subplots(), *args, **kwargs)
-                figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
+                sheet = Figure((width, height), layout="constrained")
+                draw(sheet.subplots(), *args, **kwargs)
+                sheet.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
             return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
         return picture
 
     return decorate
+
+
+@_picture(*PHONE_WIDE)
+def by_lead(axes: "Axes", scores: pd.DataFrame, label: str, form: str) -> None:
+    """`scores` has a row for each lead, and a column for each model, with ours first."""
+    position, colours = np.arange(len(scores)), cycle(MODEL_COLOURS)
+    width = BAR_GROUP_WIDTH / len(scores.columns)
+    for number, ((model, values), colour) in enumerate(zip(scores.items(), colours, strict=False)):
+        if len(scores) > MOST_BAR_GROUPS:
+            axes.plot(position, values, ".-", color=colour, label=str(model))
+        else:
+            offset = (number - (len(scores.columns) - 1) / 2) * width
+            axes.bar(position + offset, values, width * 0.9, color=colour, label=str(model))
+    axes.set_xticks(
+        position, scores.index, rotation=90 if len(scores) > 2 * MOST_BAR_GROUPS else 0, fontsize=8
+    )
+    axes.yaxis.set_major_formatter(lambda value, _: figure(value, form))
+    axes.grid(axis="x", visible=False)
+    axes.set(ylim=(0, None), ylabel=label)
+    _legend_above(axes)
+
+
+@_picture(*PHONE_WIDE)
+def power(axes: "Axes", intervals: pd.DataFrame) -> None:
+    """`intervals` is by local time, with `p10`, `p50`, `p90` and `measured` in kW."""
+    band: dict[str, Any] = {"color": BLUE, "alpha": 0.2, "linewidth": 0, "label": "P10 to P90"}
+    axes.fill_between(intervals.index, intervals["p10"], intervals["p90"], **band)
+    axes.plot(intervals.index, intervals["p50"], color=BLUE, linewidth=1, label="P50")
+    axes.plot(intervals.index, intervals["measured"], color=INK, linewidth=0.8, label="meter")
+    axes.yaxis.set_major_formatter(lambda value, _: figure(value, "amount"))
+    axes.set(xmargin=0, ylim=(0, None), ylabel="kW")
+    _legend_above(axes)
+
+
+def _legend_above(axes: "Axes") -> None:
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0.2, columnspacing=1)
 
 
 @_picture(3.3, 3.2)
@@ -68,8 +112,7 @@ def reliability(axes: "Axes", curves: Mapping[str, tuple[Floats, Floats, Ints]])
     axes.legend(loc="upper left", fontsize=8, handlelength=1.2, labelspacing=0.3)
 
 
-@_picture(10, 2.8)
-def series(axes: "Axes", index: pd.Series) -> None:
+def _series(axes: "Axes", index: pd.Series) -> None:
     size = np.clip(80 / np.sqrt(len(index)), 1.3, 4)
     axes.plot(
         index.index, index, ".", color=BLUE, alpha=0.6, ms=size * 1.6, mew=0, rasterized=True, label="day"
@@ -88,7 +131,10 @@ def series(axes: "Axes", index: pd.Series) -> None:
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0, markerscale=2)
 
 
-@_picture(4.6, 3.1)
+wide_series, narrow_series = _picture(*PAGE_WIDE)(_series), _picture(*PHONE_WIDE)(_series)
+
+
+@_picture(*PHONE_WIDE)
 def monthly_means(axes: "Axes", found: "Analysis") -> None:
     months = pd.DatetimeIndex(found.monthly.index).month
     axes.plot(months, found.monthly, "o", color=BLUE, alpha=0.45, ms=5, mew=0, label="one year")
@@ -98,7 +144,7 @@ def monthly_means(axes: "Axes", found: "Analysis") -> None:
     axes.legend(ncols=2)
 
 
-@_picture(4.6, 3.1)
+@_picture(*PHONE_WIDE)
 def density(axes: "Axes", curve: pd.Series, two: Sequence[float], three: Sequence[float]) -> None:
     axes.plot(curve.index, curve, color=BLUE)
     axes.fill_between(curve.index, curve, color=BLUE, alpha=0.15, linewidth=0)
@@ -109,7 +155,7 @@ def density(axes: "Axes", curve: pd.Series, two: Sequence[float], three: Sequenc
     axes.legend(loc="upper left", ncols=2, borderaxespad=0.1)
 
 
-@_picture(4.6, 3.1)
+@_picture(*PHONE_WIDE)
 def spectrum(axes: "Axes", found: "Spectrum") -> None:
     periods = 1 / found.cycles_per_day
     axes.loglog(periods, found.power, ".-", color=BLUE, linewidth=0.8)
@@ -123,7 +169,7 @@ def spectrum(axes: "Axes", found: "Spectrum") -> None:
     axes.legend()
 
 
-@_picture(4.6, 3.1)
+@_picture(*PHONE_WIDE)
 def information(axes: "Axes", found: "Information") -> None:
     axes.bar(range(1, len(found.shares)), found.shares[1:], color=BLUE)
     axes.axhline(found.chance, color=INK, linewidth=1, linestyle="--", label="reached by chance (95%)")

@@ -1,147 +1,116 @@
 """A backtest as one self-contained HTML page."""
 
-import calendar
-from collections.abc import Hashable
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
+from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from clearcast.scoring import classes as scores
-from clearcast.scoring.classes import Skill
-from clearcast.scoring.errors import skill
-from clearcast.series.classes import LABELS
-from clearcast.study import plots, summary
+from clearcast.scoring.classes import DRAWS, FEWEST_BLOCKS, Skill
+from clearcast.study import plots, report_method
+from clearcast.study.layout import LeadKey, counted
 from clearcast.study.pages import write_page
-from clearcast.study.summary import REFERENCES
+from clearcast.study.report_classes import ClassDetails, class_details
+from clearcast.study.results import Results
+from clearcast.study.standings import Standing, by_topic, topic_title
+
+WHOLE_SHARE = 0.9  # A reference with fewer of the days is not plotted beside scores of them all.
+PLOTTED_DAYS, MOST_PLOTTED_OWNERS = 4, 4
+# A scale of skills shows a little either side of zero, and stops before one outlier squeezes the rest.
+LEAST_SKILL_SHOWN, LOWEST_SKILL_SHOWN = 0.05, -1
 
 
 @dataclass(frozen=True)
-class Line:
-    """One row of a comparison: a model, or a month or a station of the leading model."""
+class Topic:
+    title: str
+    standings: Sequence[Standing]  # One for each lead.
+    headline: Standing | None
+    picture: str
+    not_plotted: list[str]  # References that lack too many of the days.
 
-    name: str
-    days: int
-    figures: list[float]
-    skill: Skill
 
-
-def write_report(frame: pd.DataFrame, path: Path, notes: list[str]) -> None:
-    """`frame` has the columns of `backtest --out` and `clear_sky_wh_m2`; `notes` are shown on top."""
-    rows = summary.scored_days(frame)
-    rows["station_number"] = pd.factorize(rows["station"])[0]
+def write_report(results: Results, path: Path) -> None:
+    requests, outcome = results.requests, results.outcome
+    dates = [one.sums["date"] for one in outcome.power.values() if len(one.sums)]
+    dates += [results.scored_days["date"]] * bool(len(results.scored_days))
+    stations = list(outcome.trained)
+    topics = [_topic(results, standings) for standings in by_topic(results.standings)]
     write_page(
         "report.html",
         path,
-        notes=notes,
-        stations=rows["station"].unique().tolist(),
-        first=rows["date"].min(),
-        last=rows["date"].max(),
-        slots=[_slot(part) for _, part in rows.groupby(["slot", "days_ahead"])],
-        error_columns=summary.ABSOLUTE_COLUMNS + summary.RELATIVE_COLUMNS,
+        results=results,
+        subject=stations[0] if len(stations) == 1 else counted(len(stations), "station"),
+        first=min(one.min() for one in dates).date(),
+        last=max(one.max() for one in dates).date(),
+        topics=topics,
+        power_pictures=_power_pictures(results),
+        class_details=_class_details(results),
+        method=report_method.method(results),
+        station_sheet=report_method.station_sheet(results) if len(requests) else None,
+        class_models=report_method.class_models(results),
+        power_models=report_method.power_models(results),
         extent=_extent,
-        draws=scores.DRAWS,
+        draws=DRAWS,
+        fewest_blocks=FEWEST_BLOCKS,
         fewest_in_band=plots.FEWEST_IN_BAND,
+        plotted_days=PLOTTED_DAYS,
     )
 
 
-def _slot(rows: pd.DataFrame) -> dict[str, Any]:
-    models = summary.summarise_scored(rows).to_dict("records")
-    names = [model["model"] for model in models]
-    # The page follows one model in detail: the one that consumers get, or else the best candidate.
-    lead = min(names, key=lambda name: (name != "published", name in REFERENCES, name == "persistence"))
-    parts = dict(iter(rows.groupby(["model", "classes"])))
-    references = [name for name in REFERENCES if name in names and name != lead]
-    details = [lead, *references, *(name for name in names if name != lead and name not in references)]
-    return {
-        "label": summary.slot_label(models[0]["slot"], models[0]["days_ahead"]),
-        "models": models,
-        "lead": models[names.index(lead)],
-        "references": references,
-        "schemes": [_scheme(n, models, lead, references, parts) for n in LABELS],
-        "matrices": {name: [_matrix(parts[name, n], n) for n in LABELS] for name in details},
-        "reliability": {
-            name: _reliability(parts[name, 2], parts[name, 3])
-            for name in details
-            if parts[name, 3]["p1"].between(0, 1, inclusive="neither").any()
-        },
-        "grid": _grid(rows, [name for name in names if name != "persistence"]),
+def _topic(results: Results, standings: Sequence[Standing]) -> Topic:
+    measure = standings[0].measure
+    by_lead = {
+        _short_label(one.lead): {measure.ours: one.ours} | {it.reference: it.theirs for it in one.verdicts}
+        for one in standings
     }
+    partial = {it.reference for one in standings for it in one.verdicts if it.days < one.days * WHOLE_SHARE}
+    scores = pd.DataFrame(by_lead).T.drop(columns=list(partial))
+    picture = plots.by_lead(scores, measure.name, measure.form)
+    return Topic(topic_title(standings), standings, _headline(results, standings), picture, sorted(partial))
 
 
-def _scheme(
-    classes: int,
-    models: list[dict[Hashable, Any]],
-    lead: str,
-    references: list[str],
-    parts: dict[Any, pd.DataFrame],
-) -> dict[str, Any]:
-    """What the page shows for two classes, or for three."""
-    rows = parts[lead, classes]
-    losses = ["wrong", *(f"{name}_wrong" for name in references)]
-
-    def line(name: str, part: pd.DataFrame) -> Line:
-        rates = part[losses].groupby(part["station_number"]).mean().mean()
-        return Line(name, len(part), rates.tolist(), _skill(part))
-
-    return {
-        "classes": classes,
-        "overall": line(lead, rows),
-        "over_climatology": _skill(rows, "climatology", "brier") if "climatology" in references else None,
-        "models": [
-            Line(
-                model["model"],
-                model["days"],
-                [model[f"cr_{classes}"], model[f"brier_{classes}"]],
-                _skill(parts[model["model"], classes]),
-            )
-            for model in sorted(models, key=lambda model: model[f"cr_{classes}"])
-        ],
-        "months": [line(calendar.month_abbr[n], part) for n, part in rows.groupby(rows["date"].dt.month)],
-        "stations": [line(str(name), part) for name, part in rows.groupby("station")],
-    }
+def _short_label(lead: LeadKey) -> str:
+    return f"{lead.lead_minutes} min" if lead.lead_minutes else f"{lead.slot}\nday {lead.days_ahead}"
 
 
-def _skill(rows: pd.DataFrame, reference: str = "persistence", loss: str = "wrong") -> Skill:
-    theirs = rows[f"{reference}_{loss}"].to_numpy()
-    both = np.isfinite(theirs)
-    days = rows["date"].to_numpy("datetime64[D]").astype(int)
-    stations = rows["station_number"].to_numpy()
-    return scores.bootstrap_skill(rows[loss].to_numpy()[both], theirs[both], days[both], stations[both])
+def _headline(results: Results, standings: Sequence[Standing]) -> Standing | None:
+    """Of the first slot that bids, or else of the first slot, at its shortest lead. Updates have none."""
+    slots = [slot.name for slot in sorted(results.config.slots, key=lambda slot: slot.bid is None)]
+    whole_days = [one for one in standings if not one.lead.lead_minutes]
+    return min(whole_days, key=lambda one: slots.index(one.lead.slot), default=None)
 
 
-def _extent(lines: list[Line]) -> tuple[float, float]:
-    """The ends of a scale for these skills. It stops at -100%, lest one outlier squeeze the rest."""
-    ends = [-0.05, 0.05, *(end for line in lines for end in astuple(line.skill))]
-    return max(-1, np.nanmin(ends)), np.nanmax(ends)
+def _class_details(results: Results) -> dict[LeadKey, ClassDetails]:
+    groups = results.scored_days.groupby(["slot", "days_ahead"])
+    by_lead = {LeadKey(*key): rows for key, rows in groups}  # type: ignore[arg-type]
+    return {lead: class_details(by_lead[lead]) for lead in sorted(by_lead, key=results.lead_order)}
 
 
-def _matrix(rows: pd.DataFrame, classes: int) -> list[dict[str, Any]]:
-    matrix = scores.confusion_matrix(rows["forecast"].to_numpy(), rows["observed"].to_numpy(), classes)
-    rates = scores.true_positive_rates(matrix), scores.true_negative_rates(matrix)
-    return [
-        {"label": label, "counts": counts, "tpr": tpr, "tnr": tnr}
-        for label, counts, tpr, tnr in zip(LABELS[classes], matrix.tolist(), *rates, strict=True)
-    ]
+def _power_pictures(results: Results) -> dict[str, str]:
+    """By title: the last measured days of a few portfolios and plants, at the first lead."""
+    config, pictures = results.config, dict[str, str]()
+    for name in sorted(results.outcome.power, key=lambda name: name in config.by_id):
+        table = results.outcome.power[name].intervals
+        if table.empty or len(pictures) == MOST_PLOTTED_OWNERS:
+            continue
+        table = table[~table["update"]]
+        if (table["measured"] > 0).any():
+            lead = LeadKey(table["slot"].iloc[0], table["days_ahead"].iloc[0])
+            last = table.loc[table["measured"] > 0, "date"].max()
+            shown = table[
+                (table["slot"] == lead.slot)
+                & (table["days_ahead"] == lead.days_ahead)
+                & table["date"].between(last - timedelta(days=PLOTTED_DAYS), last, inclusive="right")
+            ].sort_values("start")
+            middle = shown["start"] + (shown["end"] - shown["start"]) / 2
+            local = middle.dt.tz_convert(config.timezone_of(config.owner(name))).dt.tz_localize(None)
+            pictures[f"{name} ({lead})"] = plots.power(shown.set_index(local))
+    return pictures
 
 
-def _reliability(two: pd.DataFrame, three: pd.DataFrame) -> str:
-    # Of two classes, one's curve is the other's turned round.
-    events = [("clear, of two", two, 2), *((label, three, n) for n, label in enumerate(LABELS[3], 1))]
-    bins = 10 if len(two) >= 1000 else 5  # One station's year in ten bands would show mostly noise.
-    return plots.reliability(
-        {
-            label: scores.reliability(rows[f"p{n}"].to_numpy(), rows["observed"].to_numpy() == n, bins)
-            for label, rows, n in events
-        }
-    )
-
-
-def _grid(rows: pd.DataFrame, models: list[str]) -> pd.DataFrame:
-    """Every model's two-class skill at every station."""
-    paired = rows[(rows["classes"] == 2) & rows["persistence_wrong"].notna()]
-    rates = paired.groupby(["station", "model"])[["wrong", "persistence_wrong"]].mean()
-    skills = pd.Series(skill(*rates.to_numpy().T), index=rates.index)
-    return skills.unstack().reindex(columns=models)
+def _extent(skills: Iterable[Skill]) -> tuple[float, float]:
+    """The ends of a scale for these skills and their intervals."""
+    ends = [-LEAST_SKILL_SHOWN, LEAST_SKILL_SHOWN, *(end for skill in skills for end in astuple(skill))]
+    return max(LOWEST_SKILL_SHOWN, np.nanmin(ends)), np.nanmax(ends)

@@ -1,22 +1,48 @@
-"""A backtest's rows, boiled down to one for each slot, lead and model, and laid out for a terminal."""
+"""A backtest's class forecasts, boiled down to a row for each slot, lead and model."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from rich import box
-from rich.table import Table
-from rich.text import Text
 
-from clearcast.scoring.classes import brier_scores
+from clearcast.scoring.classes import Skill, bootstrap_skill, brier_scores
 from clearcast.scoring.errors import METRICS, error_metrics, skill
+from clearcast.study.layout import SAME_DAYS, Column, LeadKey, Sheet
 from clearcast.tables import Floats
+from clearcast.times.columns import day_numbers
 
 KEYS = ["slot", "days_ahead", "model"]
-REFERENCES = ("persistence", "climatology")
+REFERENCES = ("persistence", "guidance", "climatology")
+KILO = 1000
 _CLASS_SCORES = [f"{score}_{classes}" for classes in (2, 3) for score in ("cr", "brier", "skill")]
+
+CLASS_COLUMNS = (
+    Column("days", "days", ",.0f"),
+    Column("cr_2", "2-class\nCR"),
+    Column("brier_2", "Brier"),
+    Column("skill_2", "skill", "+z.1%"),
+    Column("cr_3", "3-class\nCR"),
+    Column("brier_3", "Brier"),
+    Column("skill_3", "skill", "+z.1%"),
+    Column("inside", "in P10\nto P90", ".1%"),
+)
+ABSOLUTE_COLUMNS = (
+    Column("mse", "MSE", scale=KILO**-2),
+    Column("rmse", "RMSE", scale=1 / KILO),
+    Column("mae", "MAE", scale=1 / KILO),
+    Column("mabe", "MABE", scale=1 / KILO),
+    Column("mbe", "MBE", "+z.3f", 1 / KILO),
+    Column("forecast_skill", "forecast\nskill", "+z.1%"),
+)
+RELATIVE_COLUMNS = (
+    Column("nmse", "nMSE"),
+    Column("nrmse", "nRMSE", ".1%"),
+    Column("nmae", "nMAE, of the\nbrightest day", ".1%"),
+    Column("nmbe", "nMBE", "+z.1%"),
+    Column("mape", "MAPE", ".1%"),
+    Column("smape", "SMAPE", ".1%"),
+)
 
 
 def scored_days(frame: pd.DataFrame) -> pd.DataFrame:
@@ -42,6 +68,18 @@ def scored_days(frame: pd.DataFrame) -> pd.DataFrame:
             by_case[case[own]] = values[own]
             added[f"{reference}_{name}"] = by_case[case]
     return rows.assign(**added)
+
+
+def skill_over(rows: pd.DataFrame, reference: str, loss: str = "wrong") -> Skill:
+    """Of one model's `scored_days` for one lead and number of classes, on the days that both have."""
+    both = rows[rows[f"{reference}_{loss}"].notna()]
+    return skill_of_days(both, both[loss], both[f"{reference}_{loss}"])
+
+
+def skill_of_days(days: pd.DataFrame, loss: pd.Series, reference_loss: pd.Series) -> Skill:
+    """`days` has the `station` and `date` of each pair of losses."""
+    stations, _ = pd.factorize(days["station"])
+    return bootstrap_skill(loss.to_numpy(), reference_loss.to_numpy(), day_numbers(days["date"]), stations)
 
 
 def summarise(frame: pd.DataFrame) -> pd.DataFrame:
@@ -83,92 +121,39 @@ def summarise_scored(rows: pd.DataFrame) -> pd.DataFrame:
     return summary.sort_values(["slot", "days_ahead", "cr_2", "brier_2"], ignore_index=True)
 
 
-def figure(value: float, form: str = ".3f") -> str:
-    """A number for a table; a dash where it does not apply."""
-    return "–" if math.isnan(value) else format(value, form)
-
-
-def slot_label(slot: str, days_ahead: int) -> str:
-    return f"{slot}, " + {0: "same day", 1: "next day"}.get(days_ahead, f"{days_ahead} days ahead")
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    heading: str
-    form: str = ".3f"
-    scale: float = 1
-
-    def text(self, value: float) -> str:
-        return figure(value * self.scale, self.form)
-
-
-CLASS_COLUMNS = (
-    Column("days", "days", ",.0f"),
-    Column("cr_2", "2-class\nCR"),
-    Column("brier_2", "Brier"),
-    Column("skill_2", "skill", "+z.1%"),
-    Column("cr_3", "3-class\nCR"),
-    Column("brier_3", "Brier"),
-    Column("skill_3", "skill", "+z.1%"),
-    Column("inside", "in P10\nto P90", ".1%"),
-)
-ABSOLUTE_COLUMNS = (
-    Column("mse", "MSE", scale=1e-6),
-    Column("rmse", "RMSE", scale=1e-3),
-    Column("mae", "MAE", scale=1e-3),
-    Column("mabe", "MABE", scale=1e-3),
-    Column("mbe", "MBE", "+z.3f", 1e-3),
-    Column("forecast_skill", "forecast skill", "+z.1%"),
-)
-RELATIVE_COLUMNS = (
-    Column("nmse", "nMSE"),
-    Column("nrmse", "nRMSE", ".1%"),
-    Column("nmae", "nMAE", ".1%"),
-    Column("nmbe", "nMBE", "+z.1%"),
-    Column("mape", "MAPE", ".1%"),
-    Column("smape", "SMAPE", ".1%"),
-)
-
-
-def tables(summary: pd.DataFrame) -> list[Table]:
-    """The class scores, then the error metrics of the models that forecast the index. 80 columns wide."""
-    classes = _table("Classes", summary, CLASS_COLUMNS)
-    classes.caption = (
+def class_sheets(scored: pd.DataFrame) -> list[Sheet]:
+    """Of `scored_days`: the class scores, then the error metrics of the models that forecast the index."""
+    rows = list(_sheet_rows(scored))
+    classes = (
         "Means over stations. CR is the share of wrong days; skill is the share of persistence's "
         "wrong days avoided, on the same days."
     )
-    if (summary.groupby(["slot", "days_ahead"])["days"].nunique() > 1).any():
-        classes.caption += " Models with different days compare by skill only."
-    indexed = summary.dropna(subset=["mse"])
-    if indexed.empty:
-        return [classes]
+    if any(row["name"] == SAME_DAYS for row in rows):
+        classes += f" {SAME_DAYS} is scored on just the days of the row above."
+    if len({(row["section"], row["days"]) for row in rows}) > len({row["section"] for row in rows}):
+        classes += " Otherwise, models with different days compare by skill only."
+    absolute = (
+        "The median forecast against the measured total. MSE is in the unit's square. Forecast skill is "
+        "one minus the ratio of the RMSE to persistence's."
+    )
+    relative = "None is a share of a plant's capacity: nMAE is the MAE over the brightest day's irradiation."
+    indexed = [row for row in rows if not np.isnan(row["mse"])]
     return [
-        classes,
-        _table("Errors of daily irradiation in kWh/m²", indexed, ABSOLUTE_COLUMNS),
-        _table("Relative errors of daily irradiation", indexed, RELATIVE_COLUMNS),
+        Sheet("Classes", "model", CLASS_COLUMNS, rows, classes),
+        Sheet("Errors of daily irradiation in kWh/m²", "model", ABSOLUTE_COLUMNS, indexed, absolute),
+        Sheet("Relative errors of daily irradiation", "model", RELATIVE_COLUMNS, indexed, relative),
     ]
 
 
-def _table(title: str, summary: pd.DataFrame, columns: Sequence[Column]) -> Table:
-    labels = [slot_label(*slot) for slot in zip(summary["slot"], summary["days_ahead"], strict=True)]
-    shown = labels[0] if len(set(labels)) == 1 else None
-    table = Table(
-        title=Text(f"\n{title} ({shown})" if shown else f"\n{title}", style="bold"),
-        title_justify="left",
-        caption_justify="left",
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        padding=(0, 0, 0, 1),
-        pad_edge=False,
-    )
-    table.add_column("model", overflow="fold")
-    for column in columns:
-        table.add_column(column.heading, justify="right", no_wrap=True)
-    for label, row in zip(labels, summary.to_dict("records"), strict=True):
-        if label != shown:
-            table.add_section()
-            table.add_row(Text(shown := label, style="italic"))
-        cells = [column.text(row[column.name]) for column in columns]
-        table.add_row(Text(row["model"]), *cells, style="bold" if row["model"] == "published" else None)
-    return table
+def _sheet_rows(scored: pd.DataFrame) -> Iterator[dict[Hashable, Any]]:
+    """Where guidance lacks some of the days, `published` follows it, scored on the rest."""
+    published = scored[scored["model"] == "published"]
+    guided = published[published["guidance_wrong"].notna()]
+    beside = {(row["slot"], row["days_ahead"]): row for row in summarise_scored(guided).to_dict("records")}
+    all_days = published[published["classes"] == 2].groupby(["slot", "days_ahead"]).size()
+    for row in summarise_scored(scored).to_dict("records"):
+        key = row["slot"], row["days_ahead"]
+        section = str(LeadKey(*key))
+        yield row | {"section": section, "name": row["model"]}
+        if row["model"] == "guidance" and row["days"] < all_days.get(key, 0):
+            yield beside[key] | {"section": section, "name": SAME_DAYS}
