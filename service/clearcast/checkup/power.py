@@ -94,7 +94,7 @@ def check_benchmark(
         found.warnings.append(f"{key} has no forecast yet")
         return
     dates = pd.Series(local_dates(station.timezone, rows["start"]))
-    peak_kw = rows[POWER].quantile(PEAK_QUANTILE)
+    peak_kw = float(rows[POWER].quantile(PEAK_QUANTILE))
     found.section(key).facts |= {
         "range": date_range(dates),
         "issues": str(rows["available_at"].nunique()),
@@ -105,7 +105,7 @@ def check_benchmark(
             f"{key}: every forecast became available after the slots for its day, so none will be scored; "
             "check available_utc, or add a later slot"
         )
-    measured_kw = meter.loc[~meter["daily"], POWER].quantile(PEAK_QUANTILE) if len(meter) else 0
+    measured_kw = float(meter.loc[~meter["daily"], POWER].quantile(PEAK_QUANTILE)) if len(meter) else 0
     if measured_kw > 0 and not 1 / LARGEST_PEAK_RATIO < peak_kw / measured_kw < LARGEST_PEAK_RATIO:
         found.warnings.append(
             f"{key}: its peaks are about {figure(peak_kw)} kW, and the meter's {figure(measured_kw)} kW; "

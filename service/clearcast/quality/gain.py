@@ -30,6 +30,7 @@ RISE_LIMIT = (
     1.12  # A dirty sensor or a hazy year makes an earlier level too low, but nothing makes it too high.
 )
 STEP_DOWN, STEP_UP, LOWERED_INDEX = 0.75, 1.15, 0.8  # These move many days across a class.
+FIRST_YEAR_STEP_UP = 1.18  # Against another season, since autumn air can be that much clearer than May's.
 STEP_NOON_DEG = 35  # Under a lower sun, snow and clean air can raise clear days as much.
 
 
@@ -69,7 +70,8 @@ def sensor_gain(recent: RecentDays) -> Gain:
     fallen = (gain < GAIN_LIMIT) & (now < ORDINARY_INDEX[0])
     risen = (gain > RISE_LIMIT) & (now > ORDINARY_INDEX[1]) & high_now
     stepped_down = (gain < STEP_DOWN) & (now < LOWERED_INDEX) & high_now & has_plateau(index[:, NOW])
-    stepped_up = risen & (gain > STEP_UP) & (noon_deg[:, NOW].min(axis=1) > STEP_NOON_DEG)
+    step_up = np.where(np.isnan(years_ago), FIRST_YEAR_STEP_UP, STEP_UP)
+    stepped_up = risen & (gain > step_up) & (noon_deg[:, NOW].min(axis=1) > STEP_NOON_DEG)
     return Gain(gain, fallen | risen, stepped_down | stepped_up)
 
 

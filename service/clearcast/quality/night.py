@@ -37,12 +37,14 @@ def find_night(readings: pd.DataFrame, sky: pd.DataFrame, sky_row: Ints) -> Nigh
     dark = np.abs(sky["hour_angle_rad"].to_numpy()[sky_row]) > nightfall_rad[day]
 
     at_night_level = np.zeros(len(readings), bool)
-    lit_night = np.bincount(day[dark & (ghi > LEAST_OFFSET_W_M2)], minlength=len(quarters)) > 0
-    rows = np.flatnonzero(lit_night[day])
-    if len(rows):
-        evening = sky_row[rows] >= midday_row[day[rows]]
-        for half in (evening, ~evening):
-            night_ghi = pd.Series(np.where(half & dark[rows], ghi[rows], np.nan))
+    evening = sky_row >= midday_row[day]
+    for half in (evening, ~evening):
+        lit, unlit = (
+            np.bincount(day[half & dark & which], minlength=len(quarters))
+            for which in (ghi > LEAST_OFFSET_W_M2, ghi <= LEAST_OFFSET_W_M2)
+        )
+        if len(rows := np.flatnonzero(((lit > 0) & (lit >= unlit))[day])):
+            night_ghi = pd.Series(np.where((half & dark)[rows], ghi[rows], np.nan))
             level = night_ghi.groupby(day[rows]).transform("median")
             noise = (night_ghi - level).abs().groupby(day[rows]).transform("mean")
             tolerance = (NOISE_DEVIATIONS * noise).clip(SAME_W_M2, NIGHT_NOISE_W_M2)

@@ -39,6 +39,7 @@ MIN_COVERAGE = 0.90  # With less, the unmeasured part could move a day across a 
 EVENING_SHARE = 1 / 8  # The last part of a day says most about the next one.
 MIN_WEATHER_SHARE = 0.6  # Of a day's quarter-hours, for a mean or a sum of its weather to count.
 INDEX_DECIMALS = 4
+DAYS_AT_ONCE = 500  # Bounds the memory that years of quarter-hours take.
 HOURS_PER_DAY = DAY_S // HOUR_S
 
 TIMING = ("noon_shift_min", "daylight_h", "daylight_shift_min")  # A daily total has none of these.
@@ -61,10 +62,15 @@ def assess_days(stations: Mapping[str, Station], readings: pd.DataFrame, now: da
         return _from_totals(stations, readings)
     quarters = readings[~daily] if daily.any() else readings
     days, day = split_days(quarters)
-    assessed = _from_quarters(stations, days, quarters, day, np.full(len(days), now.timestamp()))
+    parts = []
+    for first in range(0, len(days), DAYS_AT_ONCE):
+        some = days.iloc[first : first + DAYS_AT_ONCE].reset_index(drop=True)
+        rows = slice(*np.searchsorted(day, [first, first + DAYS_AT_ONCE]))
+        now_s = np.full(len(some), now.timestamp())
+        parts.append(_from_quarters(stations, some, quarters.iloc[rows], day[rows] - first, now_s))
     if not daily.any():
-        return assessed
-    both = concat_stations([assessed, _from_totals(stations, readings[daily])])
+        return concat_stations(parts)
+    both = concat_stations([*parts, _from_totals(stations, readings[daily])])
     return both.sort_values(["station", "date"], ignore_index=True)
 
 

@@ -71,12 +71,12 @@ def _until_now(station: str, samples: Samples, quantity: str, now: datetime, int
     """A daily total can be read once its day has begun, and any other sample once it has ended."""
     table = samples.table
     known_at = unix_seconds(table["start" if samples.daily else "end"])
-    count = np.searchsorted(known_at, now.timestamp() + CLOCK_SLACK_S, "right")
+    count = np.searchsorted(known_at, int(now.timestamp()) + CLOCK_SLACK_S, "right")
     if count == len(table):
         return samples
     if samples.daily and (table[quantity].to_numpy()[count:] > 0).any():
         # A source that has tomorrow's total is not partway through today's: it is as far ahead as the rest.
-        count = np.searchsorted(unix_seconds(table["end"]), now.timestamp() + CLOCK_SLACK_S, "right")
+        count = np.searchsorted(unix_seconds(table["end"]), int(now.timestamp()) + CLOCK_SLACK_S, "right")
     future, known_at = table.iloc[count:], known_at[count:]
     sunlit = future[quantity].to_numpy() > 0
     written_at = max(now, samples.written_at or now)
