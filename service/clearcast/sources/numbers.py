@@ -80,7 +80,7 @@ def to_numbers(cells: Sequence[str], decimal: str | None, unit: str) -> tuple[Fl
     """
     if decimal != ",":
         with suppress(ValueError):
-            return np.array([cell or "nan" for cell in cells], float), []
+            return np.array([cell or "nan" for cell in cells] if "" in cells else cells, float), []
     known = {cell: _number(cell, decimal or ".", unit) for cell in set(cells)}
     values = [known[cell] for cell in cells]
     return np.array(values, float), [n for n, value in enumerate(values) if value is None]

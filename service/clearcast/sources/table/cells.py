@@ -88,21 +88,21 @@ class BlockReader:
         rows["time"] = self._moments(rows["time"])
         return Block(rows, offsets, bad_offsets)
 
-    def _by_csv(self, text: bytes) -> tuple[Cells, Mask, list[int]]:
-        """The cells, which rows have too many, and the rows' lines."""
+    def _by_csv(self, text: bytes) -> tuple[Cells, Mask, list[int] | None]:
+        """The cells, which rows have too many, and the rows' lines unless every line has one."""
         width = self._layout.width
         rows = split(text, self._layout.encoding, self._layout.separator)
+        if set(map(len, rows)) == {width}:
+            cells = {n: [row[n] for row in rows] for n in self._wanted}
+            return cells, np.zeros(len(rows), bool), None
         lines = [line for line, row in enumerate(rows) if any(row)]
         rows = [rows[line] for line in lines]
         cells = {n: [row[n] if n < len(row) else "" for row in rows] for n in self._wanted}
-        return (
-            cells,
-            np.array([len(row) > width and any(map(str.strip, row[width:])) for row in rows], bool),
-            lines,
-        )
+        overlong = [any(map(str.strip, row[width:])) for row in rows]
+        return cells, np.array(overlong, bool), lines
 
     def _by_pandas(self, text: bytes, lines: int) -> tuple[Cells, Mask, None] | None:
-        """The same, many times as fast, for a long and orderly block. It has a row for every line."""
+        """The same, many times as fast, for a long and orderly block."""
         layout = self._layout
         if lines < PANDAS_LINES or lines * layout.width > len(text):  # pandas pads short rows in memory.
             return None
