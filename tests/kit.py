@@ -15,7 +15,7 @@ from standardwebhooks import Webhook
 
 from clearcast import config
 from clearcast.jobs import rounds
-from clearcast.solar.clear_sky import clear_sky_quarters, daily_totals
+from clearcast.solar.clear_sky import clear_sky_energy, clear_sky_quarters
 from clearcast.tables import station_column
 from clearcast.times.columns import unix_seconds
 
@@ -52,14 +52,17 @@ def _days(first, last, index, seed):
     return dates, weather(len(dates), seed) if index is None else np.broadcast_to(index, len(dates))
 
 
+def _site_days(dates):
+    return pd.DataFrame({"station": station_column(["site"], len(dates)), "date": dates.astype("M8[s]")})
+
+
 def clear_sky(site, dates):
-    days = pd.DataFrame({"station": station_column(["site"], len(dates)), "date": dates.astype("M8[s]")})
-    return clear_sky_quarters({"site": site}, days)
+    return clear_sky_quarters({"site": site}, _site_days(dates))
 
 
 def daily(first, last, index=None, site=ROME, seed=0):
     dates, index = _days(first, last, index, seed)
-    clear_wh_m2 = daily_totals(clear_sky(site, dates))["ghi_clear_wh_m2"]
+    clear_wh_m2 = clear_sky_energy({"site": site}, _site_days(dates))["ghi_clear_wh_m2"]
     return pd.DataFrame({"date": dates.astype(str), "ghi_wh_m2": (clear_wh_m2 * index).round(1)})
 
 

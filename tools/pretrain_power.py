@@ -25,7 +25,13 @@ NOT_FEATURES = ["share", "weight", "set", "date", "episode"]
 # Chosen on blocks of days that were left out. Noise on the features keeps it from learning days by heart.
 HIDDEN, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = (64, 48), 5000, 384, 5e-3, 0.7
 NOISE, AIR_NOISE = 0.15, 0.4
-AIR = ("dryness", "dewpoint", "temp", "log_wind", "index_day_before")  # Together, these tell one day from another.
+AIR = (
+    "dryness",
+    "dewpoint",
+    "temp",
+    "log_wind",
+    "index_day_before",
+)  # Together, these tell one day from another.
 DECIMALS = 4
 
 
@@ -50,7 +56,9 @@ def fit_layers(standardised: np.ndarray, examples: pd.DataFrame, seed: int = 0) 
     weights, biases = ([getattr(layer, name) for layer in layers] for name in ("weight", "bias"))
     groups = [{"params": weights, "weight_decay": WEIGHT_DECAY}, {"params": biases, "weight_decay": 0}]
     optimiser = torch.optim.AdamW(groups, fused=True)
-    noise = torch.tensor([AIR_NOISE if name.startswith(AIR) else NOISE for name in examples.columns.drop(NOT_FEATURES)])
+    noise = torch.tensor(
+        [AIR_NOISE if name.startswith(AIR) else NOISE for name in examples.columns.drop(NOT_FEATURES)]
+    )
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=STEPS, pct_start=0.1)
     for rows in torch.multinomial(torch.tensor(examples["weight"].to_numpy()), STEPS * BATCH, True).view(
         STEPS, -1

@@ -5,6 +5,7 @@ each table's columns.
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -28,8 +29,11 @@ def station_codes(table: pd.DataFrame) -> tuple[list[str], Ints]:
     column = table["station"].array
     if not isinstance(column, pd.Categorical):
         column = pd.Categorical(column)
-    used = np.bincount(column.codes, minlength=len(column.categories)) > 0
-    return column.categories[used].tolist(), (used.cumsum() - 1)[column.codes]
+    names, codes = column.categories.tolist(), column.codes.astype(np.intp)
+    if len(names) == 1 and len(codes):
+        return names, codes
+    used = np.bincount(codes, minlength=len(names)) > 0
+    return (names, codes) if used.all() else (list(compress(names, used)), (used.cumsum() - 1)[codes])
 
 
 def per_row(

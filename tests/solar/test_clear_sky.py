@@ -6,7 +6,7 @@ import pytest
 
 from clearcast.config import Site
 from clearcast.solar import geometry, maps
-from clearcast.solar.clear_sky import clear_sky_days, clear_sky_quarters
+from clearcast.solar.clear_sky import clear_sky_days, clear_sky_energy, clear_sky_quarters
 from clearcast.tables import station_column
 from clearcast.times.columns import local_dates, local_moments
 
@@ -59,3 +59,12 @@ def test_a_missing_altitude_is_looked_up_and_a_stated_one_is_kept():
     plains = Site(latitude=40.81, longitude=-104.76, timezone="America/Denver")
     assert maps.altitude_m(plains) == pvlib.location.lookup_altitude(40.81, -104.76) > 1500
     assert maps.altitude_m(plains.model_copy(update={"altitude_m": 0})) == 0
+
+
+@pytest.mark.parametrize("site", SITES, ids=lambda site: site.timezone)
+def test_a_days_energy_by_quadrature_is_the_sum_of_its_quarter_hours(site):
+    year = days(pd.date_range("2025-01-01", "2025-12-31", freq="5D"))
+    summed, integrated = (
+        how({"s": site}, year)["ghi_clear_wh_m2"] for how in (clear_sky_days, clear_sky_energy)
+    )
+    assert integrated.to_numpy() == pytest.approx(summed, rel=1e-3, abs=2)

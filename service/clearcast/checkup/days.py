@@ -13,7 +13,7 @@ from clearcast.quality.findings import sensor_findings
 from clearcast.series.classes import LABELS, balanced_classes, classify
 from clearcast.series.days import GOOD
 from clearcast.series.records import Records
-from clearcast.solar.clear_sky import clear_sky_days
+from clearcast.solar.clear_sky import clear_sky_energy
 from clearcast.times import QUARTERS_PER_HOUR, local_date
 
 RULED_OUT_WORDS = {"impossible": "brighter than the sun allows", "stuck": "dark under a high sun"}
@@ -83,7 +83,7 @@ def _check_age(station: Station, good: pd.DataFrame, now: datetime, found: Check
     expected = pd.Timestamp(last_arrived_date(station, station.delay_hours, now)).as_unit("s")
     if good.empty or good["date"].iloc[-1] >= expected:
         return
-    if not clear_sky_days({station.id: station}, good.tail(1).assign(date=expected))["no_sun"].iloc[0]:
+    if not clear_sky_energy({station.id: station}, good.tail(1).assign(date=expected))["no_sun"].iloc[0]:
         feed = "source" if station.source else "meter"
         found.warnings.append(
             f"the last good day is {good['date'].iloc[-1]:%Y-%m-%d}, not {expected:%Y-%m-%d}; if the "

@@ -14,7 +14,7 @@ from clearcast.guidance.by_model import model_forecasts
 from clearcast.guidance.findings import guidance_findings
 from clearcast.series.lookup import split_days
 from clearcast.series.records import Records
-from clearcast.solar.clear_sky import clear_sky_days, clear_sky_quarters
+from clearcast.solar.clear_sky import clear_sky_energy, clear_sky_quarters
 from clearcast.tables import concat_stations
 from clearcast.times import ONE_DAY
 
@@ -47,7 +47,7 @@ def check_guidance(
     outlook = guidance_as_of(
         guidance, requests, clear_sky_quarters(records.stations, requests), records.stations
     )
-    lacking = outlook.days["index"].isna() & ~clear_sky_days(records.stations, requests)["no_sun"]
+    lacking = outlook.days["index"].isna() & ~clear_sky_energy(records.stations, requests)["no_sun"]
     requests["slot"] = [lead.slot.name for lead in leads]
     for slot, dates in requests[lacking].groupby("slot", sort=False)["date"]:
         days = f"{dates.iloc[0]:%Y-%m-%d}" if len(dates) == 1 else date_range(dates)

@@ -26,7 +26,7 @@ def check_leads(
     blind: dict[str, str] = {}
     for lead in leads:
         name = f"slot {lead.slot.name}, {counted(lead.days_ahead, 'day')} ahead"
-        if late := int((~in_time(station, year, lead.slot_times(year))).sum()):
+        if late := int((~in_time({station.id: station}, lead_requests(station.id, [lead], year))).sum()):
             found.warnings.append(
                 f"{name}: on {counted(late, 'day')} a year it falls too late in its day to be issued; "
                 "make it earlier"

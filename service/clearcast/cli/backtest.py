@@ -135,9 +135,8 @@ def _write(
 
 
 def _chosen(models: str | None) -> list[str]:
-    from clearcast.models.catalog import CHALLENGERS, LIVE, build
-
     from clearcast.config import Classes
+    from clearcast.models.catalog import CHALLENGERS, LIVE, build
 
     known = [*LIVE, *CHALLENGERS]
     names = [name.strip().lower() for name in (models or ",".join(LIVE)).split(",") if name.strip()]

@@ -9,7 +9,7 @@ from clearcast.models.distribution import HIGHEST_FITTED_INDEX, TYPICAL_INDEX
 from clearcast.models.hmm import TYPICAL_SQUARED_INDEX
 from clearcast.series.lookup import find_rows
 from clearcast.series.records import Records
-from clearcast.solar.clear_sky import clear_sky_days
+from clearcast.solar.clear_sky import clear_sky_energy
 from clearcast.solar.geometry import ephemeris
 from clearcast.tables import Floats, Ints, per_row
 from clearcast.times import DAY_S, HOUR_S
@@ -113,7 +113,7 @@ def _clear_sky_totals(records: Records, requests: pd.DataFrame) -> Floats:
     if len(records.days):
         totals[row >= 0] = records.days["ghi_clear_wh_m2"].to_numpy()[row[row >= 0]]
     if (lacking := np.isnan(totals)).any():
-        totals[lacking] = clear_sky_days(records.stations, requests[lacking])["ghi_clear_wh_m2"].to_numpy()
+        totals[lacking] = clear_sky_energy(records.stations, requests[lacking])["ghi_clear_wh_m2"].to_numpy()
     return totals
 
 

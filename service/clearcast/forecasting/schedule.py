@@ -10,9 +10,9 @@ import pandas as pd
 from clearcast.config import Config, Portfolio, Site, Slot, Station, UpdateSlot
 from clearcast.config.slots import LAST_ISSUE
 from clearcast.solar.clear_sky import clear_sky_at, clear_sky_days
-from clearcast.tables import Mask, station_column
+from clearcast.tables import Ints, Mask, station_column
 from clearcast.times import MINUTE_S, ONE_DAY, local_date, local_moment
-from clearcast.times.columns import Column, as_moments, local_moments, unix_seconds
+from clearcast.times.columns import Column, as_moments, day_starts, local_moments, unix_seconds
 
 ON_TIME = timedelta(minutes=10)  # A forecast issued later than this after its slot is marked `late`.
 
@@ -80,27 +80,25 @@ def lead_requests(station: str, leads: Iterable[Lead], targets: Column) -> pd.Da
     return pd.DataFrame(columns, copy=False)
 
 
-def last_issue_times(site: Site, targets: Column) -> pd.DatetimeIndex:
-    """06:00 of each day, or when 2% of its clear-sky energy has passed if that is later."""
-    days = pd.DataFrame({"station": station_column(["site"], len(targets)), "date": np.asarray(targets)})
-    begun_at = unix_seconds(clear_sky_days({"site": site}, days)["begun_at"])
-    return as_moments(np.maximum(begun_at, _usual_last_issue_s(site.timezone, targets)))
+def last_issue_times(sites: Mapping[str, Site], days: pd.DataFrame) -> pd.DatetimeIndex:
+    """06:00 of each `station` and `date`, or when 2% of its clear-sky energy has passed if that is later."""
+    begun_at = unix_seconds(clear_sky_days(sites, days)["begun_at"])
+    return as_moments(np.maximum(begun_at, _usual_last_issue_s(sites, days)))
 
 
-def in_time(site: Site, targets: Column, moments: Column) -> Mask:
-    """Whether a forecast of each day may still be issued at its moment."""
-    seconds = unix_seconds(moments)
-    timely = seconds <= _usual_last_issue_s(site.timezone, targets)
-    if not timely.all():
-        timely[~timely] = seconds[~timely] <= unix_seconds(
-            last_issue_times(site, np.asarray(targets)[~timely])
-        )
+def in_time(sites: Mapping[str, Site], requests: pd.DataFrame) -> Mask:
+    """Whether each `station` and `date` may still be forecast at its `issue_time`."""
+    seconds = unix_seconds(requests["issue_time"])
+    timely = seconds <= _usual_last_issue_s(sites, requests)
+    doubtful = ~timely & (seconds < unix_seconds(day_starts(sites, requests, days_later=1)))
+    if doubtful.any():
+        timely[doubtful] = seconds[doubtful] <= unix_seconds(last_issue_times(sites, requests[doubtful]))
     return timely
 
 
-def _usual_last_issue_s(timezone: str, targets: Column) -> np.ndarray:
+def _usual_last_issue_s(sites: Mapping[str, Site], days: pd.DataFrame) -> Ints:
     """The whole of that minute counts, so that a slot at 06:00 is in time."""
-    return unix_seconds(local_moments(timezone, targets, LAST_ISSUE)) + MINUTE_S - 1
+    return unix_seconds(day_starts(sites, days, at=LAST_ISSUE)) + MINUTE_S - 1
 
 
 def update_time(slot: UpdateSlot, timezone: str, now: datetime) -> datetime:

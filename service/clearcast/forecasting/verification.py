@@ -126,7 +126,10 @@ def observed_total(
     each = table[["start", "end", "issue_time"]].iloc[np.tile(np.arange(len(table)), len(members))]
     each = each.assign(station=station_column(members, len(table))).reset_index(drop=True)
     values = {"measured": measured_power(meter, each)}
-    values |= {name: benchmark_as_of(rows, each) for name, rows in benchmarks.items()}
+    bought_by_all = set.intersection(
+        *({one.id for one in station.benchmarks} for station in members.values())
+    )
+    values |= {name: benchmark_as_of(benchmarks[name], each) for name in sorted(bought_by_all)}
     dark = np.tile(~table["whole_day"].to_numpy(), len(members))
     for edge in ("start", "end"):
         dark &= clear_sky_at(members, each, each[edge])["cos_zenith"].to_numpy() < ASLEEP_COS_ZENITH

@@ -1,11 +1,13 @@
 """What is due: the forecasts that can still be issued, and those that are missed."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from clearcast.config import Config, Portfolio, Station
 from clearcast.forecasting.composing import Issue
@@ -15,7 +17,9 @@ from clearcast.store import forecasts, leads
 from clearcast.store.connection import StoreError, writing
 from clearcast.store.forecasts import ForecastKey
 from clearcast.times import DAY_S, ONE_DAY, from_unix, local_date
+from clearcast.times.columns import as_moments
 
+ISSUES_AT_ONCE = 1000  # Bounds memory.
 LONGEST_OUTAGE = timedelta(days=366)  # Bounds the work that a wild clock can cause.
 # The targets of slots that have passed lie within this span around today in UTC, whatever the zones.
 EARLIEST_TARGET, LATEST_TARGET = timedelta(days=-3), timedelta(days=9)
@@ -47,30 +51,32 @@ def find_due(context: Context) -> list[Due]:
         with writing(db):
             forecasts.forget_misses_ahead(db, clock_ran_ahead, now.timestamp())
     issued = forecasts.issued_between(db, since, now.date() + EARLIEST_TARGET, now.date() + LATEST_TARGET)
-    return [
-        _due_of(context, owner, since[owner.id], issued, now) for owner in config.owners if owner.id in since
+    dues = [
+        _lacking(config, owner, since[owner.id], issued, now) for owner in config.owners if owner.id in since
     ]
+    timely = still_in_time(config, [one for due in dues for one in due.forecasts], now)
+    for due in dues:
+        last_too_late = {one.lead.name: one for one in due.forecasts if key_of(one) not in timely}
+        due.forecasts = [one for one in due.forecasts if key_of(one) in timely]
+        for name, last in last_too_late.items():
+            due.misses += _missed(context, last, since[due.owner.id][name])
+    return dues
 
 
-def _due_of(
-    context: Context,
+def _lacking(
+    config: Config,
     owner: Station | Portfolio,
-    since: dict[str, datetime],
+    names: Collection[str],
     issued: set[ForecastKey],
     now: datetime,
 ) -> Due:
-    due, today = Due(owner), local_date(context.config.timezone_of(owner), now)
-    for lead in leads_of(context.config, owner):
-        if lead.name not in since:
-            continue
-        due.leads.append(lead)
+    """The recent forecasts of the named leads whose slots have passed and that were not issued."""
+    due, today = Due(owner), local_date(config.timezone_of(owner), now)
+    due.leads = [lead for lead in leads_of(config, owner) if lead.name in names]
+    for lead in due.leads:
         newest = lead.newest_target(now)
         recent = (Issue(owner.id, lead, day) for day in _dates(min(today, newest) - ONE_DAY, newest))
-        lacking = [issue for issue in recent if key_of(issue) not in issued]
-        timely = [issue for issue in lacking if is_timely(context.config, issue, now)]
-        due.forecasts += timely
-        if too_late := [issue for issue in lacking if issue not in timely]:
-            due.misses += _missed(context, too_late[-1], since[lead.name])
+        due.forecasts += [issue for issue in recent if key_of(issue) not in issued]
     return due
 
 
@@ -78,23 +84,34 @@ def _dates(first: date, last: date) -> list[date]:
     return [first + timedelta(days=n) for n in range((last - first).days + 1)]
 
 
-def is_timely(config: Config, issue: Issue, now: datetime) -> bool:
-    site = config.site_of(config.owner(issue.owner))
-    if (today := local_date(site.timezone, now)) != issue.date:
-        return issue.date > today
-    return bool(
-        in_time(
-            site, np.array([issue.date], "datetime64[s]"), np.array([now.timestamp()], int).view("M8[s]")
-        )[0]
-    )
+def issue_requests(issues: Sequence[Issue], now: datetime) -> pd.DataFrame:
+    columns = {
+        "station": pd.Categorical([one.owner for one in issues]),
+        "date": np.array([one.date for one in issues], "datetime64[s]"),
+        "issue_time": as_moments(np.full(len(issues), now.timestamp())),
+        "lead": pd.Categorical([one.lead.name for one in issues]),
+        "days_ahead": [one.lead.days_ahead for one in issues],
+    }
+    return pd.DataFrame(columns)
+
+
+def _sites(config: Config, issues: Iterable[Issue]) -> dict[str, Station]:
+    return {one.owner: config.site_of(config.owner(one.owner)) for one in issues}
+
+
+def still_in_time(config: Config, issues: Sequence[Issue], now: datetime) -> set[ForecastKey]:
+    timely: set[ForecastKey] = set()
+    for first in range(0, len(issues), ISSUES_AT_ONCE):
+        part = issues[first : first + ISSUES_AT_ONCE]
+        timely.update(map(key_of, compress(part, in_time(_sites(config, part), issue_requests(part, now)))))
+    return timely
 
 
 def too_late_since(config: Config, issue: Issue) -> datetime:
     """When it could last have been issued; or its slot's time, if even that was too late."""
-    last = last_issue_times(
-        config.site_of(config.owner(issue.owner)), np.array([issue.date], "datetime64[s]")
-    )[0]
-    return max(last.to_pydatetime(), issue.lead.slot_time(issue.date))
+    slot_time = issue.lead.slot_time(issue.date)
+    last = last_issue_times(_sites(config, [issue]), issue_requests([issue], slot_time))[0]
+    return max(last.to_pydatetime(), slot_time)
 
 
 def _missed(context: Context, last: Issue, configured_since: datetime) -> list[Issue]:

@@ -19,8 +19,8 @@ from clearcast.forecasting.verification import rows_to_score
 from clearcast.jobs.adopt import adopt_if_filed
 from clearcast.jobs.announce import announce_forecast, announce_miss
 from clearcast.jobs.context import Context
-from clearcast.jobs.due import Due, is_timely, key_of, note_settled
-from clearcast.jobs.forecast_days import forecast_days, issue_requests
+from clearcast.jobs.due import Due, issue_requests, key_of, note_settled, still_in_time
+from clearcast.jobs.forecast_days import forecast_days
 from clearcast.jobs.portfolios import PortfolioIssue
 from clearcast.jobs.verify import check_days
 from clearcast.models.distribution import KNOTS
@@ -52,12 +52,11 @@ def issue(context: Context, dues: Sequence[Due], late: Collection[str] = ()) -> 
     found_at, logged_singly = from_unix(context.now()), len(dues) <= LOGGED_SINGLY
     of_portfolios = [due for due in dues if isinstance(due.owner, Portfolio)]
     done = _settle_the_past(context, of_portfolios)
-    portfolios = [
-        PortfolioIssue(context, one, late) for due in of_portfolios for one in _to_issue(context, due, done)
-    ]
+    of_total = _to_issue(context, of_portfolios, done).values()
+    portfolios = [PortfolioIssue(context, one, late) for several in of_total for one in several]
     for batch in context.batches([due for due in dues if isinstance(due.owner, Station)]):
         done |= _settle_the_past(context, batch)
-        wanted = {due.owner.id: issues for due in batch if (issues := _to_issue(context, due, done))}
+        wanted = _to_issue(context, batch, done)
         made = context.together(wanted, partial(_make, context, _whole_second(context)))
         with writing(context.db):
             for part in made:
@@ -94,15 +93,19 @@ def _settle_the_past(context: Context, dues: Sequence[Due]) -> set[ForecastKey]:
     return done
 
 
-def _to_issue(context: Context, due: Due, done: set[ForecastKey]) -> list[Issue]:
-    """Their time may have run out while others were being made."""
-    now = from_unix(context.now())
-    issues = [one for one in due.forecasts if key_of(one) not in done and is_timely(context.config, one, now)]
-    issues.sort(key=lambda one: one.lead.slot_time(one.date))
-    return [
-        replace(one, later_slots=sum(later.date == one.date for later in issues[position + 1 :]))
-        for position, one in enumerate(issues)
-    ]
+def _to_issue(context: Context, dues: Sequence[Due], done: set[ForecastKey]) -> dict[str, list[Issue]]:
+    """By owner. Their time may have run out while others were being made."""
+    undone = [one for due in dues for one in due.forecasts if key_of(one) not in done]
+    timely, wanted = still_in_time(context.config, undone, from_unix(context.now())), {}
+    for due in dues:
+        issues = [one for one in due.forecasts if key_of(one) in timely]
+        issues.sort(key=lambda one: one.lead.slot_time(one.date))
+        if issues:
+            wanted[due.owner.id] = [
+                replace(one, later_slots=sum(later.date == one.date for later in issues[position + 1 :]))
+                for position, one in enumerate(issues)
+            ]
+    return wanted
 
 
 def _make(context: Context, now: datetime, wanted: Mapping[str, list[Issue]]) -> Made:

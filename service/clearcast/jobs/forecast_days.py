@@ -1,13 +1,10 @@
 """Forecasts of whole days from what is stored, for a slot, a portfolio or the base of an update."""
 
 import logging
-from collections.abc import Sequence
 from datetime import datetime
 
-import numpy as np
 import pandas as pd
 
-from clearcast.forecasting.composing import Issue
 from clearcast.forecasting.day_ahead import DayForecasts
 from clearcast.forecasting.station_model import StationModel
 from clearcast.jobs.context import Context
@@ -18,20 +15,8 @@ from clearcast.series.records import Records
 from clearcast.store import limits, models
 from clearcast.store.connection import writing
 from clearcast.tables import station_codes
-from clearcast.times.columns import as_moments
 
 log = logging.getLogger(__name__)
-
-
-def issue_requests(issues: Sequence[Issue], now: datetime) -> pd.DataFrame:
-    columns = {
-        "station": pd.Categorical([one.owner for one in issues]),
-        "date": np.array([one.date for one in issues], "datetime64[s]"),
-        "issue_time": as_moments(np.full(len(issues), now.timestamp())),
-        "lead": pd.Categorical([one.lead.name for one in issues]),
-        "days_ahead": [one.lead.days_ahead for one in issues],
-    }
-    return pd.DataFrame(columns)
 
 
 def forecast_days(context: Context, requests: pd.DataFrame, now: datetime) -> DayForecasts:

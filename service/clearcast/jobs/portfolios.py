@@ -14,7 +14,8 @@ from clearcast.forecasting.portfolio import Totalling, market_days, member_days,
 from clearcast.forecasting.verification import rows_to_score
 from clearcast.jobs.announce import announce_forecast
 from clearcast.jobs.context import Context
-from clearcast.jobs.forecast_days import fallback_days, forecast_days, issue_requests
+from clearcast.jobs.due import issue_requests
+from clearcast.jobs.forecast_days import fallback_days, forecast_days
 from clearcast.store import feeds, findings, series
 from clearcast.store.connection import writing
 from clearcast.times import from_unix

@@ -6,7 +6,7 @@ import pandas as pd
 from clearcast.config import Station
 from clearcast.quality.zones import signs_by_zone
 from clearcast.series.quantities import GHI, IRRADIANCE_UNITS, IRRADIATION_UNITS
-from clearcast.solar.clear_sky import clear_sky_quarters
+from clearcast.solar.clear_sky import clear_sky_energy, clear_sky_quarters
 from clearcast.tables import Floats, station_column
 from clearcast.times import DAY_S, HOUR_S, QUARTERS_PER_HOUR
 from clearcast.times.columns import unix_seconds
@@ -60,17 +60,20 @@ def _plausible(index: Floats, lowest_best: float = LOWEST_BEST_INDEX) -> bool:
 
 def _rough_index(station: Station, readings: pd.DataFrame) -> Floats:
     """Of the telling days: the total over the clear sky's, or the peak, which a wrong clock leaves alone."""
-    lit = readings[readings[GHI].to_numpy() > 0]
-    days = lit.groupby("date").agg(peak=(GHI, "max"), quarters=(GHI, "size"), daily=("daily", "any"))
-    if days.empty:
+    ghi = readings[GHI].to_numpy()
+    lit = np.flatnonzero(ghi > 0)
+    if not len(lit):
         return np.zeros(0)
-    days = days.iloc[np.linspace(0, len(days) - 1, min(len(days), MOST_DAYS)).astype(int)].reset_index()
-    days["station"] = station_column([station.id], len(days))
-    clear = clear_sky_quarters({station.id: station}, days).groupby("day")["ghi_clear_w_m2"]
-    clear_wh_m2, clear_peak = clear.sum() / QUARTERS_PER_HOUR, clear.max()
-    by_total = days["daily"] & (clear_wh_m2 > LEAST_CLEAR_WH_M2)
-    by_peak = (
-        ~days["daily"] & (clear_peak > LEAST_CLEAR_PEAK_W_M2) & (days["quarters"] >= FEWEST_LIT_QUARTERS)
+    dates, first, quarters = np.unique(
+        readings["date"].to_numpy()[lit], return_index=True, return_counts=True
     )
-    expected = clear_peak.where(by_peak, clear_wh_m2 * HOUR_S / DAY_S)
-    return np.asarray((days["peak"] / expected)[by_total | by_peak])
+    chosen = np.linspace(0, len(dates) - 1, min(len(dates), MOST_DAYS)).astype(int)
+    peak, sites = np.maximum.reduceat(ghi[lit], first)[chosen], {station.id: station}
+    days = pd.DataFrame({"station": station_column(sites, len(chosen)), "date": dates[chosen]})
+    if readings["daily"].iloc[0]:
+        clear_wh_m2 = clear_sky_energy(sites, days)["ghi_clear_wh_m2"].to_numpy()
+        telling = clear_wh_m2 > LEAST_CLEAR_WH_M2
+        return np.asarray(peak[telling] / (clear_wh_m2[telling] * HOUR_S / DAY_S))
+    clear_peak = clear_sky_quarters(sites, days).groupby("day")["ghi_clear_w_m2"].max().to_numpy()
+    telling = (clear_peak > LEAST_CLEAR_PEAK_W_M2) & (quarters[chosen] >= FEWEST_LIT_QUARTERS)
+    return np.asarray(peak[telling] / clear_peak[telling])

@@ -30,7 +30,7 @@ from clearcast.quality.night import Night, find_night
 from clearcast.quality.stuck import stuck_quarters, stuck_totals
 from clearcast.series.lookup import rows_of_days, split_days
 from clearcast.series.quantities import GHI, WEATHER
-from clearcast.solar.clear_sky import clear_sky_days, clear_sky_quarters, daily_totals
+from clearcast.solar.clear_sky import clear_sky_energy, clear_sky_quarters, daily_totals
 from clearcast.tables import Floats, Ints, Mask, concat_stations, ratio, station_codes, sum_by
 from clearcast.times import DAY_S, HOUR_S, QUARTER_S, QUARTERS_PER_HOUR
 from clearcast.times.columns import day_starts, unix_seconds
@@ -125,7 +125,7 @@ def _as_flagged_by(readings: pd.DataFrame, known_until_s: Ints) -> pd.DataFrame:
 
 def _from_totals(stations: Mapping[str, Station], totals: pd.DataFrame) -> pd.DataFrame:
     days = totals[["station", "date"]].reset_index(drop=True)
-    clear = clear_sky_days(stations, days)
+    clear = clear_sky_energy(stations, days)
     ghi_wh_m2 = totals[GHI].to_numpy(float) * HOURS_PER_DAY
     sound_wh_m2 = totals["sound_ghi_w_m2"].to_numpy(float) * HOURS_PER_DAY
     unfinished = totals["unfinished"].to_numpy()

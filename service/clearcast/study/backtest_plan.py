@@ -143,7 +143,7 @@ def _slot_rows(config: Config, owner: Station | Portfolio, span: Span) -> pd.Dat
         slot=np.repeat([lead.slot.name for lead in leads], len(dates)),
         days_ahead=np.repeat([lead.days_ahead for lead in leads], len(dates)),
     )
-    return rows[in_time(config.site_of(owner), rows["date"], rows["issue_time"])]
+    return rows[in_time({owner.id: config.site_of(owner)}, rows)]
 
 
 def _update_rows(config: Config, owner: Station | Portfolio, slot: UpdateSlot, span: Span) -> pd.DataFrame:

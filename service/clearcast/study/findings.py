@@ -12,8 +12,8 @@ from clearcast.config import Classes, Station
 from clearcast.series.classes import LABELS, balanced_classes, classify
 from clearcast.study import plots
 from clearcast.study.analysis import Analysis
-from clearcast.study.pages import write_page
 from clearcast.study.layout import figure
+from clearcast.study.pages import write_page
 
 
 @dataclass(frozen=True)

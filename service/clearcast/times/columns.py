@@ -61,12 +61,14 @@ def local_dates(timezone: str, moments: Column) -> Dates:
     return as_dates(_local_days(timezone, unix_seconds(moments)))
 
 
-def day_starts(sites: Mapping[str, Site], table: pd.DataFrame, days_later: int = 0) -> pd.DatetimeIndex:
-    """When each row's `date` begins at its `station`. With `days_later=1`, when it ends."""
+def day_starts(
+    sites: Mapping[str, Site], table: pd.DataFrame, days_later: int = 0, at: time = time()
+) -> pd.DatetimeIndex:
+    """When each row's `date` begins at its `station`. With `days_later=1`, when it ends; or another time."""
     days = day_numbers(table["date"]) + days_later
     seconds = np.empty(len(table), np.int64)
     for timezone, rows in _rows_by_zone(sites, table):
-        seconds[rows] = _local_seconds(timezone, days[rows], time())
+        seconds[rows] = _local_seconds(timezone, days[rows], at)
     return as_moments(seconds)
 
 
@@ -81,11 +83,12 @@ def station_dates(sites: Mapping[str, Site], table: pd.DataFrame, moments: Colum
 
 def _rows_by_zone(sites: Mapping[str, Site], table: pd.DataFrame) -> list[tuple[str, Ints | slice]]:
     ids, codes = station_codes(table)
-    zones, zone_of_station = np.unique([sites[name].timezone for name in ids], return_inverse=True)
-    if len(zones) == 1:
-        return [(str(zones[0]), slice(None))]
-    zone_of_row = zone_of_station[codes]
-    return [(str(zone), np.flatnonzero(zone_of_row == n)) for n, zone in enumerate(zones)]
+    zones: dict[str, int] = {}
+    zone_of_station = [zones.setdefault(sites[name].timezone, len(zones)) for name in ids]
+    if len(zones) <= 1:
+        return [(zone, slice(None)) for zone in zones]
+    zone_of_row = np.array(zone_of_station)[codes]
+    return [(zone, np.flatnonzero(zone_of_row == number)) for zone, number in zones.items()]
 
 
 @lru_cache(maxsize=8192)

@@ -13,8 +13,8 @@ from clearcast.series.quantities import POWER
 from clearcast.series.samples import Samples
 from clearcast.store import series
 from clearcast.store.connection import Db
-from clearcast.tables import concat_stations, station_codes, station_column
-from clearcast.times import DAY_S, from_unix, iso_utc, local_date
+from clearcast.tables import Ints, concat_stations, station_codes, station_column
+from clearcast.times import DAY_S, HOUR_S, from_unix, iso_utc, local_date
 from clearcast.times.columns import local_dates, unix_seconds
 
 RHYTHM_DAYS = 2  # A first read's last days show how long the logger usually keeps us waiting.
@@ -72,14 +72,19 @@ def note_freshness(
         before, newest_at = read.feed["newest_at"], min(float(end[last]), read.at)
         if before is not None and newest_at <= before <= read.at:
             continue
-        if daily[last]:
-            interval_s = float(DAY_S)
-        elif before is None or read.feed["interval_s"] is None:
-            ends = end[first:after_last]
-            interval_s = float(np.diff(ends[ends > ends[-1] - RHYTHM_DAYS * DAY_S]).max(initial=0)) or DAY_S
-        else:
-            step_s = abs(newest_at - before)
-            interval_s = max(step_s, read.feed["interval_s"] * 0.5 ** (step_s / RHYTHM_HALF_LIFE_S))
+        interval_s = DAY_S if daily[last] else _usual_wait_s(read, end[first:after_last], newest_at)
         changes |= {"newest_at": newest_at, "interval_s": min(interval_s, DAY_S)}
         if quantity == POWER:
             changes["newest_kw"] = None if daily[last] else float(value[last])
+
+
+def _usual_wait_s(read: Read, sample_ends: Ints, newest_at: float) -> float:
+    """The longest recent step between samples, or wait for them that a read has seen, as with a nightly copy."""
+    before, usual_s = read.feed["newest_at"], read.feed["interval_s"]
+    ends = np.append(sample_ends, before) if before else sample_ends
+    ends = np.sort(ends[ends >= max(before or 0, newest_at - RHYTHM_DAYS * DAY_S)])
+    step_s = float(np.diff(ends).max(initial=0))
+    if not (before and usual_s):
+        return step_s or DAY_S
+    seen_s = (read.feed["success_at"] or before) - before - getattr(read.settings, "delay_hours", 0) * HOUR_S
+    return float(max(step_s, seen_s, usual_s * 0.5 ** (abs(newest_at - before) / RHYTHM_HALF_LIFE_S)))

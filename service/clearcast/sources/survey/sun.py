@@ -6,7 +6,7 @@ import pandas as pd
 from clearcast.config import Site
 from clearcast.series.quantities import IRRADIANCE_UNITS, IRRADIATION_UNITS
 from clearcast.series.samples import Samples
-from clearcast.solar.clear_sky import NO_SUN_WH_M2, clear_sky_days
+from clearcast.solar.clear_sky import NO_SUN_WH_M2, clear_sky_energy
 from clearcast.solar.geometry import ephemeris
 from clearcast.sources.stamps import station_days
 from clearcast.sources.units import FACTORS, measurand_of
@@ -34,7 +34,7 @@ def likely_unit(samples: Samples, site: Site) -> str | None:
     values = values / FACTORS[samples.unit]
     days, day = np.unique(station_days(site.timezone, middle), return_inverse=True)
     table = pd.DataFrame({"station": station_column(["site"], len(days)), "date": as_dates(days)})
-    ghi_clear = clear_sky_days({"site": site}, table)["ghi_clear_wh_m2"].to_numpy()
+    ghi_clear = clear_sky_energy({"site": site}, table)["ghi_clear_wh_m2"].to_numpy()
     if not (sunny := ghi_clear > SUNNY_WH_M2).any():
         return None
     totals = {unit: np.bincount(day, values * seconds / HOUR_S) * f for unit, f in IRRADIANCE_UNITS.items()}

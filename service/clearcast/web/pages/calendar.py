@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from clearcast.config import Station
-from clearcast.solar.clear_sky import clear_sky_days
+from clearcast.solar.clear_sky import clear_sky_energy
 from clearcast.store.track_record import DayOutcome
 from clearcast.tables import station_column
 from clearcast.times import HOUR_S, from_unix, local_date
@@ -26,7 +26,7 @@ def with_gaps_flagged(station: Station, days: Sequence[DayOutcome], now: float) 
     table = pd.DataFrame(
         {"station": station_column([station.id], len(gaps)), "date": np.array(gaps, "datetime64[s]")}
     )
-    sunless = clear_sky_days({station.id: station}, table)["no_sun"]
+    sunless = clear_sky_energy({station.id: station}, table)["no_sun"]
     flags = {day: "no_sun" if dark else "missing" for day, dark in zip(gaps, sunless, strict=True)}
     return [day._replace(flag=flags.get(day.date, day.flag)) for day in days]
 
