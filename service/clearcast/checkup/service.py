@@ -44,7 +44,8 @@ def _describe(slot: Slot | UpdateSlot) -> str:
         parts = [f"the rest of today, every {slot.every_minutes} min while the sun is up"]
     else:
         days = [{0: "the same day", 1: "the next day"}.get(n, f"{n} days ahead") for n in slot.days_ahead]
-        parts = [f"at {slot.at:%H:%M} {slot.timezone or 'local time'}, for {', '.join(days)}"]
+        listed = " and ".join(filter(None, [", ".join(days[:-1]), days[-1]]))
+        parts = [f"at {slot.at:%H:%M} {slot.timezone or 'local time'}, for {listed}"]
     if slot.percentiles != USUAL_PERCENTILES:
         parts.append(" ".join(f"P{level}" for level in slot.percentiles))
     if slot.bid:

@@ -66,7 +66,7 @@ def _show(found: "Checkup", in_full: bool) -> None:
         paragraphs.append(list(_facts(found.facts)))
         for key, section in found.sections.items():
             facts = [_INDENT + line for line in _facts(section.facts)]
-            paragraphs.append([typer.style(key, underline=True), *facts])
+            paragraphs.append([typer.style(key, underline=True), *facts] if facts else [])
             paragraphs.append([_INDENT + line for line in _table(section.table)])
     paragraphs.append(
         [typer.style(f"warning: {printable(text)}", fg="yellow") for text in found.warnings]

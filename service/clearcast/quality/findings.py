@@ -168,6 +168,7 @@ def _scale(seen: Seen) -> Iterator[Finding]:
         evidence = f"no day of the last {seen.low_days:.0f} passes {seen.low_index:.2f} of the clear sky"
     else:
         if seen.drifted:
-            yield Finding("sensor_drift", "source.scale", f"{change}; clean or calibrate the sensor", False)
+            care = "clean" if seen.gain < 1 else "level"
+            yield Finding("sensor_drift", "source.scale", f"{change}; {care} or calibrate the sensor", False)
         return
     yield Finding("check_scale", "source.scale", f"{evidence}; {remedy}", degrades=True)
