@@ -18,7 +18,7 @@ _CHECK_AGAIN = "`clearcast check` shows the effect of a change; then reload or r
 _OWN_ALERTS = {
     UNWRITABLE_FILES: (
         "ClearcastFilesUnwritable",
-        "Mend `forecasts/{id}` in the state folder, and its files follow. Webhooks and the API are not affected.",
+        "Mend `forecasts/{id}` in the state folder, and the files follow. Webhooks are not affected.",
     ),
     "check_stamp_timezone": ("ClearcastClockError", _CHECK_AGAIN),
     "sensor_drift": (
