@@ -307,7 +307,7 @@ def render() -> str:
         [
             dashboard.DatasourceVariable("datasource").label("Prometheus").type("prometheus"),
             choice("station", "clearcast_polar_night"),
-            choice("plant", "clearcast_capacity_watts", "station"),
+            choice("plant", "clearcast_forecast_energy_joules", "station"),
             choice("slot", f"{{{SCORED}}}"),
             choice("days_ahead", f'{{{SCORED},slot="$slot"}}'),
             one_of("classes", ["2", "3"], "2"),

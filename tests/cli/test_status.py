@@ -53,7 +53,8 @@ def test_a_named_station_has_every_window(network, status):
 
 
 def test_the_fleets_days_are_pooled(network, status):
-    assert any(line.startswith("all 9 365 days 24 ") for line in status(network))
+    (pooled,) = (line for line in status(network) if line.startswith("all 9 "))  # No longer window has more.
+    assert pooled.startswith("all 9 30 days 24 ")
 
 
 def test_deliveries_are_counted(network, status):

@@ -46,8 +46,9 @@ def test_the_json_is_what_the_script_makes():
 @pytest.mark.parametrize("title", PANELS)
 def test_every_query_returns_data_with_the_labels_of_its_legend(prometheus, choices, title):
     assert PANELS[title]["targets"]
+    with_two_winters = {"station": "drifting"} if title == "Sensor gain" else {}
     for target in PANELS[title]["targets"]:
-        found = results(prometheus, target, choices[1])
+        found = results(prometheus, target, choices[1] | with_two_winters)
         assert any(isfinite(float((s.get("value") or s["values"][-1])[1])) for s in found), target["expr"]
         legend = set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")))
         assert all(legend <= series["metric"].keys() for series in found)

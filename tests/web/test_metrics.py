@@ -27,7 +27,7 @@ def test_the_manual_lists_exactly_the_metrics(site):
 
 
 def test_a_station_has_no_more_series_than_the_manual_says(plant_site):
-    rows = re.findall(r"^\| [^`]+ \| (\d+) \| (\d+) \|$", (ROOT / "docs/monitoring.md").read_text(), re.M)
+    rows = re.findall(r"^\| [\w ]+ \| (\d+) \| (\d+) \|$", (ROOT / "docs/monitoring.md").read_text(), re.M)
     found = sum(sample.labels.get("station") == "field" for sample in plant_site.samples())
     # It has one of everything, and one lead. Some series come only with age or with a trouble.
     most = sum(int(fixed) + int(for_each_lead) for fixed, for_each_lead in rows)

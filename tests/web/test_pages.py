@@ -131,6 +131,11 @@ def test_a_phones_first_screen_shows_stations(site, browser):
     assert browser.on_first_screen(".fleet tbody:nth-of-type(2)")
 
 
+def test_a_phones_first_screen_shows_stations_below_a_portfolio(plant_site, browser):
+    browser.open(plant_site.url, PHONE)
+    assert browser.on_first_screen(".fleet tbody")
+
+
 def test_a_search_on_a_phone_shows_its_result(site, browser):
     browser.open(site.url + "stations/rome", PHONE)
     browser.search("San Giovanni")

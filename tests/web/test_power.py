@@ -95,26 +95,6 @@ def test_the_power_series_has_the_hours_asked_for_in_each_programs_shape(plant_s
     assert [rate["value"] for rate in evcc] == watts and list(emhass["pv_power_forecast"].values()) == watts
 
 
-@pytest.mark.parametrize(
-    ("path", "status", "words"),
-    [
-        ("stations/roof/power?hours=0", 400, "hours:"),
-        ("stations/roof/power?hours=nan", 400, "hours:"),
-        ("stations/roof/power?format=csv", 400, "evcc"),
-        ("portfolios/roof/latest", 404, "no portfolio 'roof'"),
-        ("portfolios/south/history", 404, "not found"),
-    ],
-)
-def test_a_wrong_request_is_told_why(plant_site, path, status, words):
-    reply = plant_site.get(f"api/v1/{path}")
-    assert reply.status_code == status and words in reply.json()["error"]
-
-
-def test_a_station_without_a_plant_has_no_power_series(site):
-    reply = site.get("api/v1/stations/stopped/power")
-    assert reply.status_code == 404 and "`meter` or `plant`" in reply.json()["error"]
-
-
 @pytest.mark.parametrize("when", ["2025-06-21 11:50", "2025-06-21 12:05", "2025-06-21 15:44"])
 @pytest.mark.parametrize("owner", ["roof", "field", "south"])
 def test_the_metrics_present_forecast_is_that_of_the_power_series(own_plant_site, owner, when):

@@ -30,6 +30,15 @@ def test_todays_table_has_the_meter_so_far_and_then_the_update(plant_site, brows
     assert (before["Update"], after["Measured"]) == ("–", "–") and after["Update"] != "–"
 
 
+def test_todays_table_opens_at_the_present(plant_site, browser):
+    browser.open(plant_site.url + "stations/roof")
+    box, row = (
+        browser.value(f"document.querySelector('{name}').getBoundingClientRect()")
+        for name in (".intervals", ".current")
+    )
+    assert browser.text(".current").startswith("12:00–12:15") and box["top"] < row["top"] < box["bottom"]
+
+
 def test_the_table_has_the_slots_percentiles_and_bid(plant_site, browser):
     browser.open(plant_site.url + "stations/roof")
     assert browser.texts(".intervals thead th")[:7] == ["CEST", "P5", "P10", "P50", "P90", "Mean", "Bid"]

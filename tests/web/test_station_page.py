@@ -26,8 +26,8 @@ def test_every_day_that_is_not_over_is_shown_by_name(install, browser):
         "Yesterday Sat 20 Dec",
         "Today Sun 21 Dec",
         "Tomorrow Mon 22 Dec",
-        "Tuesday Tue 23 Dec",
-        "Wednesday Wed 24 Dec",
+        "Tuesday 23 Dec",
+        "Wednesday 24 Dec",
     ]
 
 

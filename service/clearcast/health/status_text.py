@@ -1,8 +1,9 @@
 """The text of `clearcast status`: plain columns, which suit grep."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
+from functools import partial
 
 from clearcast.health.troubles import Trouble, owner_troubles, service_troubles
 from clearcast.health.verdicts import HEADLINE_DAYS
@@ -112,20 +113,14 @@ def _energy_forecasts(forecasts: Mapping[str, list[Message]]) -> Iterator[str]:
 def _class_scores(overview: Overview, stations: Sequence[StationState], in_full: bool) -> Iterator[str]:
     windows = WINDOWS if in_full or len(stations) <= FEW_STATIONS else (HEADLINE_DAYS,)
     rows = [
-        [
-            station.id,
-            f"{lead.slot} d{lead.days_ahead}",
-            *_rates(*(station.score(n, days, lead) for n in (2, 3))),
-        ]
+        [station.id, f"{lead.slot} d{lead.days_ahead}", *rates]
         for station in stations
         for lead in (station.leads if in_full else station.leads[:1])
-        for days in windows
+        for rates in _by_window(partial(station.score, lead=lead), windows, in_full)
     ]
     if len(overview.stations) > 1:
         everyone = f"all {len(overview.stations):,}"
-        rows += [
-            [everyone, "", *_rates(*(overview.pooled_score(n, days) for n in (2, 3)))] for days in WINDOWS
-        ]
+        rows += [[everyone, "", *rates] for rates in _by_window(overview.pooled_score, WINDOWS, in_full)]
     return _table(
         "Confusion rate (CR): the share of days with the wrong class, published / persistence",
         [
@@ -141,6 +136,18 @@ def _class_scores(overview: Overview, stations: Sequence[StationState], in_full:
         rows,
         "d1 is a slot's forecast for the next day, and d0 for the same day.",
     )
+
+
+def _by_window(
+    score: Callable[[int, int], ClassScore], windows: Sequence[int], in_full: bool
+) -> Iterator[list[str]]:
+    """A window that holds no more days than the one before it would only repeat its figures."""
+    days_before = None
+    for window_days in windows:
+        two, three = (score(classes, window_days) for classes in (2, 3))
+        if in_full or two.days != days_before:
+            yield _rates(two, three)
+        days_before = two.days
 
 
 def _rates(two: ClassScore, three: ClassScore) -> list[str]:
@@ -200,7 +207,7 @@ def _errors(scores: PowerScores) -> list[str]:
         (scores.bias_kw, scores.bias_of_capacity),
         (scores.pinball_kw, scores.pinball_of_capacity),
     )
-    return [amount(kw) + ("" if share is None else f" ({share:.1%})") for kw, share in pairs]
+    return [amount(kw) + ("" if share is None else f" ({share:z.1%})") for kw, share in pairs]
 
 
 def _imbalance_costs(scores: Sequence[tuple[str, ModelPowerScore]]) -> Iterator[str]:

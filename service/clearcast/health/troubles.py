@@ -59,7 +59,8 @@ def file_problems(overview: Overview) -> list[str]:
 
 def stand_ins(portfolio: OwnerState) -> list[str]:
     """The members for which a portfolio's latest forecast had no forecast of their own."""
-    return [*portfolio.forecast["filled"], *portfolio.forecast["left_out"]] if portfolio.forecast else []
+    forecast = portfolio.forecast or {}
+    return [*forecast.get("filled", ()), *forecast.get("left_out", ())]
 
 
 def service_troubles(overview: Overview) -> list[Trouble]:

@@ -7,9 +7,8 @@ from clearcast.times import DAY_S, HOUR_S, MINUTE_S, from_unix, zone_info
 
 UNKNOWN = "–"
 NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}  # By their distance from today.
-KILO = 1000
+WH_PER_KWH = 1000
 WHOLE_FROM, TENTHS_FROM = 100, 10
-MWH_FROM_KWH = 100_000  # Six digits are too many to take in at a glance.
 
 
 def duration(seconds: float) -> str:
@@ -23,7 +22,7 @@ def duration(seconds: float) -> str:
 
 
 def percent(share: float | None, form: str = ".0%") -> str:
-    return UNKNOWN if share is None else format(share, form)
+    return UNKNOWN if share is None else format(share, form.replace(".", "z."))
 
 
 def chance(probability: float) -> str:
@@ -37,18 +36,16 @@ def amount(value: float | None, largest: float | None = None) -> str:
         return UNKNOWN
     size = abs(value) if largest is None else largest
     decimals = 0 if size >= WHOLE_FROM or size == 0 else 1 if size >= TENTHS_FROM else 2
-    return f"{value:,.{decimals}f}"
+    return f"{value:z,.{decimals}f}"
 
 
-def energy(kwh: float, *more_kwh: float) -> str:
-    """One amount, or a range with one unit."""
-    amounts = (kwh, *more_kwh)
-    divisor, unit = (KILO, "MWh") if max(amounts) >= MWH_FROM_KWH else (1, "kWh")
-    return f"{' to '.join(amount(each / divisor, max(amounts) / divisor) for each in amounts)} {unit}"
+def energy(*kwh: float) -> str:
+    """One amount, or a range."""
+    return " to ".join(amount(each, max(map(abs, kwh))) for each in kwh) + " kWh"
 
 
 def irradiation(*wh_m2: float) -> str:
-    return " to ".join(f"{each / KILO:.2f}" for each in wh_m2) + " kWh/m²"
+    return " to ".join(f"{each / WH_PER_KWH:.2f}" for each in wh_m2) + " kWh/m²"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

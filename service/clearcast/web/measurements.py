@@ -31,7 +31,7 @@ def measured_days_of(
     db: Db, owners: Sequence[Station | Portfolio], first: date, last: date
 ) -> dict[str, dict[date, MeasuredDay]]:
     """A portfolio's day has only its energy, and only once every plant has one."""
-    found = measured_days(db, {name for owner in owners for name in members_of(owner)}, first, last)
+    found = measured_days(db, {name for owner in owners for name in station_ids(owner)}, first, last)
     for portfolio in (owner for owner in owners if isinstance(owner, Portfolio)):
         found[portfolio.id] = {}
         for day in found[portfolio.stations[0]]:
@@ -42,5 +42,5 @@ def measured_days_of(
     return found
 
 
-def members_of(owner: Station | Portfolio) -> tuple[str, ...]:
+def station_ids(owner: Station | Portfolio) -> tuple[str, ...]:
     return owner.stations if isinstance(owner, Portfolio) else (owner.id,)

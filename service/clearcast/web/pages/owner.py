@@ -2,6 +2,7 @@
 
 import json
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 from flask import abort
@@ -15,7 +16,7 @@ from clearcast.store.states import NO_LEAD, OwnerState, SlotLead
 from clearcast.store.track_record import dates_between
 from clearcast.times import ONE_DAY, from_unix
 from clearcast.web import charts
-from clearcast.web.measurements import measured_days_of, measured_quarters, members_of
+from clearcast.web.measurements import measured_days_of, measured_quarters, station_ids
 from clearcast.web.pages.days import LONGEST_LEAD_DAYS, DayView, headline_day, shown_dates
 from clearcast.web.pages.query import PageQuery
 from clearcast.web.profiles import profile_rows
@@ -27,31 +28,15 @@ ENERGY_SPAN = timedelta(30)  # More days would crowd the chart on a phone.
 def owner_context(
     db: Db, config: Config, owner: Station | Portfolio, state: OwnerState, query: PageQuery, now: float
 ) -> dict[str, Any]:
-    """The variables of owner.html and its parts."""
-    has_power = isinstance(owner, Portfolio) or owner.has_power
-    quantity = (
-        "power_kw" if isinstance(owner, Portfolio) or (has_power and query.show == "power") else "ghi_w_m2"
-    )
+    """The variables of days.html, power_record.html and deliveries.html."""
     today, chosen, lead = state.today, query.chosen_date(state.today), _chosen_lead(query, state)
-
-    def days_between(first: date, last: date) -> dict[date, DayView]:
-        forecasts = issued.newest_by_date(db, [owner.id], first, last, now)[owner.id]
-        measured = measured_days_of(db, [owner], first, last)[owner.id]
-        quarters = measured_quarters(db, members_of(owner), quantity, first, last)
-        newest_update = json.loads(updates.newest(db, owner.id, now) or "null")
-        views = {}
-        for day in dates_between(first, last):
-            forecast = forecasts.get(day)
-            update = (
-                newest_update if newest_update and newest_update["date"] == str(day) == str(today) else None
-            )
-            timezone = (forecast or {}).get("timezone", state.timezone)  # A portfolio's is its slot's.
-            rows = profile_rows(day, timezone, quantity, forecast, update, quarters)
-            views[day] = DayView(today, day, query, forecast, measured.get(day), rows, update)
-        return views
-
+    days_between = partial(_day_views, db, owner, state, query, now)
     near = days_between(today - ONE_DAY, today + timedelta(LONGEST_LEAD_DAYS))
     days = [near[day] for day in shown_dates(today, (day for day, view in near.items() if view.forecast))]
+    if chosen:
+        shown = near.get(chosen) or days_between(chosen, chosen)[chosen]
+    else:
+        shown = headline_day(days, from_unix(now))
     scores = power_scores_of(db, [state], query.window)[owner.id]
     return {
         "query": query,
@@ -61,19 +46,46 @@ def owner_context(
         "timezone": state.timezone,
         "api": f"api/v1/{'portfolios' if isinstance(owner, Portfolio) else 'stations'}/{owner.id}",
         "troubles": owner_troubles(state),
-        "quantity": quantity,
+        "quantity": _quantity(owner, query),
         "days": days,
-        "day": near.get(chosen) or days_between(chosen, chosen)[chosen]
-        if chosen
-        else headline_day(days, from_unix(now)),
+        "day": shown,
         "lead": lead,
         "slots": {slot.name: slot for slot in config.slots},
         "power_scores": [score for score in scores if score.lead == lead and not score.lead_minutes],
         "update_scores": [score for score in scores if score.lead_minutes],
-        "energy_chart": _energy_chart(db, owner, lead, today) if has_power else None,
+        "energy_chart": _energy_chart(db, owner, lead, today),
         "listed": LISTED,
         "deliveries": issued.last_deliveries(db, owner.id, LISTED),
     }
+
+
+def _quantity(owner: Station | Portfolio, query: PageQuery) -> str:
+    as_power = isinstance(owner, Portfolio) or (owner.has_power and query.show == "power")
+    return "power_kw" if as_power else "ghi_w_m2"
+
+
+def _day_views(
+    db: Db,
+    owner: Station | Portfolio,
+    state: OwnerState,
+    query: PageQuery,
+    now: float,
+    first: date,
+    last: date,
+) -> dict[date, DayView]:
+    quantity = _quantity(owner, query)
+    forecasts = issued.newest_by_date(db, [owner.id], first, last, now)[owner.id]
+    measured = measured_days_of(db, [owner], first, last)[owner.id]
+    quarters = measured_quarters(db, station_ids(owner), quantity, first, last)
+    newest_update = json.loads(updates.newest(db, owner.id, now) or "{}")
+    views = {}
+    for day in dates_between(first, last):
+        forecast = forecasts.get(day)
+        update = newest_update if day == state.today and newest_update.get("date") == str(day) else None
+        timezone = (forecast or {}).get("timezone", state.timezone)  # A portfolio's is its slot's.
+        rows = profile_rows(day, timezone, quantity, forecast, update, quarters)
+        views[day] = DayView(state.today, day, query, forecast, measured.get(day), rows, update)
+    return views
 
 
 def _chosen_lead(query: PageQuery, state: OwnerState) -> SlotLead:
