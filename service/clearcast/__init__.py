@@ -1,1 +1,1 @@
-"""Next-day clearness forecasts for PV plants, scored against persistence."""
+"""Power and clearness forecasts for PV plants, learnt from their own meters."""

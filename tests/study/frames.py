@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from clearcast.sky.classes import classify
+from clearcast.series.classes import classify
 
 CLEAR, CLOUDY = 0.9, 0.3
 

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+from typing import Annotated
 
 import typer
 
@@ -28,12 +29,32 @@ gc.set_threshold(30_000, 20, 20)
 atexit.register(gc.freeze)
 
 app = typer.Typer(
-    help="Next-day clearness forecasts for PV plants, scored against persistence.",
+    help="Power and clearness forecasts for PV plants, learnt from their own meters.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"clearcast {version('clearcast')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
+
+
 for command in (demo, init, check, run, once, status, history, backup, restore, backtest, analyze, models):
     app.command()(command)
 app.add_typer(webhooks, name="webhooks")

@@ -20,6 +20,7 @@ from clearcast.cli.common import (
 
 if TYPE_CHECKING:
     from clearcast.config import Config
+    from clearcast.jobs.context import Context
 
 
 def run(config: ConfigFile = DEFAULT_CONFIG) -> None:
@@ -48,8 +49,31 @@ def once(config: ConfigFile = DEFAULT_CONFIG) -> None:
 
         with rounds.started(settings, time.time) as context:
             rounds.once(context)
+    typer.echo(_summary(context))
     if context.troubles:
         raise typer.Exit(FAILED)
+
+
+def _summary(context: "Context") -> str:
+    """What was done, and what comes next."""
+    from clearcast.health.wording import clock_time, counted
+    from clearcast.jobs.due import next_slot
+    from clearcast.outputs.files import folder
+
+    config, done = context.config, context.done
+    made = " and ".join(counted(done[kind], kind) for kind in ("forecast", "update") if done[kind])
+    lines = [
+        f"Read {counted(len(config.stations), 'station')}: {counted(done['day'], 'new or changed day')}, "
+        f"{counted(done['model'], 'model')} fitted.",
+        f"Issued {made}; the files are in {folder(config)}." if made else "No forecast was due.",
+    ]
+    if context.troubles:
+        lines.append(f"Met {counted(context.troubles, 'trouble')}, logged above.")
+    when = clock_time(next_slot(context), config.stations[0].timezone, context.now())
+    lines.append(
+        f"The next slot is {when}. `clearcast run` keeps going; `clearcast status` shows the forecasts."
+    )
+    return "\n".join(lines)
 
 
 def _refuse_root(state_dir: Path) -> None:

@@ -44,7 +44,7 @@ class Context:
         self.reads: dict[tuple[str, str], Future[Any]] = {}
         self.sends: dict[str, Future[None]] = {}
         self.troubles = 0
-        self.issued = Counter[str]()  # Forecasts and updates, for `once` to tell of.
+        self.done = Counter[str]()  # Of each `day`, `model`, `forecast` and `update`, for `once` to tell of.
         self.beats: dict[str, float] = {}  # When each job last made progress, on the monotonic clock.
         self._local = threading.local()
 

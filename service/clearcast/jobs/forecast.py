@@ -156,7 +156,7 @@ def _commit(context: Context, made: Made, logged_singly: bool) -> set[ForecastKe
             level = logging.INFO if logged_singly else logging.DEBUG
             log.log(level, "issued %s (%s%s)", one.id, message["status"], ", late" * message["late"])
     series.extend(context.db, series.POWER_FORECASTS, made.to_score)
-    context.issued["forecasts"] += len(done)
+    context.done["forecast"] += len(done)
     if not logged_singly:
         log.info("issued %d forecasts", len(done))
     return done

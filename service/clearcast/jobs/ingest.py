@@ -214,6 +214,7 @@ def _note_success(context: Context, read: Read, kept: Kept) -> None:
     if not kept.read_again:
         changes["cursor"] = json.dumps(fetched.cursor)
     feeds.update(context.db, (name, feed["kind"]), changes)
+    context.done["day"] += kept.changed_days if feed["kind"] in ("source", "meter") else 0
     if fetched.lacking:
         log.warning("%s: %s", name, fetched.lacking)
     if kept.refused_days:

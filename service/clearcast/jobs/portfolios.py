@@ -94,7 +94,7 @@ class PortfolioIssue:
             announce_forecast(context, message, issue.lead.slot_time(issue.date), {})
             if not message["left_out"]:
                 series.extend(context.db, series.POWER_FORECASTS, to_score)
-        context.issued["forecasts"] += 1
+        context.done["forecast"] += 1
         log.info("issued %s (%s%s)", issue.id, message["status"], ", late" * message["late"])
 
     def _forecast(self, now: datetime, fall_back: bool, wanted: Mapping[str, list[Issue]]) -> None:

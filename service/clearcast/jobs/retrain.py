@@ -141,6 +141,7 @@ def _save(context: Context, station: Station, result: Fitted | Exception) -> Non
         "days": len(good),
     }
     models.save(db, training, result.by_stage)
+    context.done["model"] += 1
     log.debug("%s: retrained on %d days, %s to %s", name, len(good), first, last)
     unbalanced = station.thresholds == "balanced" and not stations.rows(db, [name])[name]["balanced"]
     if unbalanced and len(good) and (classes := balanced_classes(good["clearsky_index"].to_numpy())):

@@ -237,5 +237,5 @@ def _commit(context: Context, slot: UpdateSlot, made: Sequence[Message], scored:
             )
             texts[owner] = {files.UPDATE: row["data"] + "\n"}
         series.extend(db, series.UPDATE_FORECASTS, scored)
-    context.issued["updates"] += len(made)
+    context.done["update"] += len(made)
     write_files(context, texts)

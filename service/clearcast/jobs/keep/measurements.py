@@ -54,7 +54,7 @@ def keep_measurements(db: Db, feed: str, reads: Mapping[str, Read]) -> dict[str,
     merged = merge_readings(stored, new, quantity)
     days, day = split_days(merged)
     altered = sum_by(day, changed_rows(stored, merged, "start"), len(days)) > 0
-    remeasured = sum_by(day, changed_rows(stored, merged, "start", [quantity]), len(days)) > 0
+    remeasured = on_days(days, _revised(stored, merged, quantity))
     if feed == "source":
         changed, refused = _keep_days(db, sites, merged, altered, remeasured, now)
     else:
@@ -74,6 +74,15 @@ def keep_measurements(db: Db, feed: str, reads: Mapping[str, Read]) -> dict[str,
     ):
         kept[name].changed_days, kept[name].refused_days = int(changes), int(refusals)
     return kept
+
+
+def _revised(stored: pd.DataFrame, merged: pd.DataFrame, quantity: str) -> pd.DataFrame:
+    """The stored readings that are gone or have another value. One that was only completed is not among them."""
+    if stored.empty:
+        return stored
+    row, share = find_rows(merged, stored, "start"), stored["measured_share"].to_numpy()
+    completed = (row >= 0) & (merged["measured_share"].to_numpy()[row] > share)
+    return stored[changed_rows(merged, stored, "start", [quantity]) & ~completed]
 
 
 def _keep_days(

@@ -1,1 +1,0 @@
-"""Pure: clear sky, station days, quality, classes and plant output."""
