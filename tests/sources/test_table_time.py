@@ -228,8 +228,10 @@ def test_the_repeated_hour_survives_the_end_of_a_block(path, monkeypatch):
     assert ends(read(logged(path, times), timezone=BERLIN)).tolist() == [at.timestamp() for at in times]
 
 
-def test_intervals_are_the_same_when_they_are_found_in_pieces(path, monkeypatch):
-    offsets = np.cumsum([60] * 30 + [10] * 25 + [200] + [10] * 25 + [30] * 30)
-    whole = minutes(read(at_minutes(path, offsets)))
+@pytest.mark.parametrize("stamp", ["start", "end", "instant"])
+@pytest.mark.parametrize("gap", [10, 200])
+def test_intervals_are_the_same_when_they_are_found_in_pieces(path, monkeypatch, gap, stamp):
+    offsets = np.cumsum([60] * 30 + [10] * 25 + [gap] + [10] * 25 + [30] * 30)
+    whole = read(at_minutes(path, offsets), stamp=stamp).samples.table
     monkeypatch.setattr(intervals, "ROWS_AT_ONCE", 7)
-    assert minutes(read(path)) == whole
+    pd.testing.assert_frame_equal(read(path, stamp=stamp).samples.table, whole)

@@ -178,6 +178,11 @@ def _stamps_edges(time: Ints, meaning: Meaning) -> tuple[Ints, Ints]:
         lead_in = min(first, 2 * NEIGHBOURS)
         piece = _widths(time[first - lead_in : first + ROWS_AT_ONCE + 2 * NEIGHBOURS], meaning)
         widths[first : first + ROWS_AT_ONCE + 1] = piece[lead_in : lead_in + ROWS_AT_ONCE + 1]
+    if len(time) > ROWS_AT_ONCE and meaning.stamp != "instant" and widths[1:-1].sum() == time[-1] - time[0]:
+        # Without a gap, each end is the next start, and one array serves for both.
+        first, last = [time[0] - widths[0]], [time[-1] + widths[-1]]
+        edges = np.concatenate([first, time] if meaning.stamp == "end" else [time, last])
+        return edges[:-1], edges[1:]
     if meaning.stamp == "start":
         return time, time + widths[1:]
     if meaning.stamp == "end":
