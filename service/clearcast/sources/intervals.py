@@ -180,8 +180,8 @@ def _stamps_edges(time: Ints, meaning: Meaning) -> tuple[Ints, Ints]:
         widths[first : first + ROWS_AT_ONCE + 1] = piece[lead_in : lead_in + ROWS_AT_ONCE + 1]
     if len(time) > ROWS_AT_ONCE and meaning.stamp != "instant" and widths[1:-1].sum() == time[-1] - time[0]:
         # Without a gap, each end is the next start, and one array serves for both.
-        first, last = [time[0] - widths[0]], [time[-1] + widths[-1]]
-        edges = np.concatenate([first, time] if meaning.stamp == "end" else [time, last])
+        opening, closing = [time[0] - widths[0]], [time[-1] + widths[-1]]
+        edges = np.concatenate([opening, time] if meaning.stamp == "end" else [time, closing])
         return edges[:-1], edges[1:]
     if meaning.stamp == "start":
         return time, time + widths[1:]
