@@ -36,7 +36,7 @@ class Loaded:
 
 
 def read_records(config: Config, now: float) -> Records:
-    """Of all stations. Those with only a meter have no `days` yet: these depend on the plant that is learnt."""
+    """Of all stations. One with only a meter has no `days` until its plant is learnt."""
     return join_records(read_station(one, now, config.slots_of(one)).records for one in config.stations)
 
 

@@ -1,4 +1,4 @@
-"""The two properties that make the backtest worth believing: it reads no future, and it is the daemon's path."""
+"""What makes the backtest worth believing: it reads no future, and it is the daemon's path."""
 
 import json
 
@@ -188,7 +188,9 @@ def test_the_backtest_and_the_jobs_give_the_same_power_for_plants_portfolios_and
             install.write(table[known_at(table) <= kit.at(when)], name)
         assert install.once(when) == 0
         issued_at = kit.stamps([kit.at(when)])[0]
-        query = "SELECT data FROM messages WHERE timestamp = ?1 UNION ALL SELECT data FROM updates WHERE timestamp = ?1"
+        query = " UNION ".join(
+            f"SELECT data FROM {name} WHERE timestamp = ?1" for name in ("messages", "updates")
+        )
         for message in (json.loads(row["data"]) for row in install.query(query, issued_at)):
             key = message.get("station") or message["portfolio"], message["slot"], issued_at
             if "profile" in message and key in expected.index:

@@ -277,3 +277,13 @@ def test_guidance_in_a_wrong_unit_is_never_used(install, caplog):
     assert "missing_guidance" in forecast(12, 0.001) and "check guidance.unit" in caplog.text
     assert "missing_guidance" not in forecast(13, 1)
     assert "missing_guidance" in forecast(14, 0.001)
+
+
+def test_a_sensor_that_dies_in_the_afternoon_is_stuck_also_when_it_is_polled(install):
+    table = kit.subdaily("2026-06-09", "2026-06-10", 0.95)
+    table.loc[table["time_utc_end"] > "2026-06-10T12", "ghi_w_m2"] = 412.0
+    for rows in range(38, 49):
+        install.write(table[:rows])
+        install.once(pd.Timestamp(table["time_utc_end"][rows - 1]).timestamp() + 60)
+    assert install.days()["2026-06-10"]["class_2"] is None
+    assert install.query("SELECT refused_days FROM feeds") == [{"refused_days": 0}]

@@ -86,7 +86,7 @@ class Total:
 
 
 class Totalling:
-    """Adds up members' forecasts as they come, batch by batch. Time and memory grow in step with their number."""
+    """Adds up members' forecasts batch by batch, so that time and memory grow in step with their number."""
 
     def __init__(
         self, portfolio: Portfolio, members: Mapping[str, Station], periods: pd.DataFrame, step: timedelta
@@ -120,9 +120,9 @@ class Totalling:
         return Total(forecast, pd.DataFrame({name: means(total) for name, total in self._references.items()}))
 
     def _quarter_rows(self, forecast: IntervalForecast, pairs: pd.DataFrame) -> tuple[Ints, Ints]:
-        """For each quarter-hour that a paired request has in its period: the forecast's row, and the sum's."""
+        """For each quarter-hour of a paired request in its period: the forecast's row, and the sum's."""
         request, paired = forecast.intervals["request"].to_numpy(), pairs["request"].to_numpy()
-        first, after = (np.searchsorted(request, paired, side) for side in ("left", "right"))  # type: ignore[call-overload]
+        first, after = (np.searchsorted(request, paired, side) for side in ("left", "right"))
         pair, row = consecutive(first, after - first)
         period = pairs["period"].to_numpy()[pair]
         start, end = (unix_seconds(forecast.intervals[name])[row] // QUARTER_S for name in ("start", "end"))

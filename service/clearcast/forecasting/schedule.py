@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -112,9 +113,7 @@ def update_times(slot: UpdateSlot, timezone: str, first: date, last: date) -> pd
     """All of the slot's times on those days, by day and by night."""
     edges = local_moments(slot.timezone or timezone, pd.date_range(first, last + ONE_DAY, unit="s"))
     step_s, seconds = slot.every_minutes * MINUTE_S, unix_seconds(edges)
-    return as_moments(
-        np.concatenate([np.arange(*day, step_s) for day in zip(seconds, seconds[1:], strict=False)])
-    )
+    return as_moments(np.concatenate([np.arange(*day, step_s) for day in pairwise(seconds)]))
 
 
 def sun_is_up(sites: Mapping[str, Site], table: pd.DataFrame) -> Mask:

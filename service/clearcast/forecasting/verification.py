@@ -1,6 +1,7 @@
 """Published power beside its references and the meter, for the live scores and the backtest alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,11 +31,11 @@ def power_table(
     """A row for each interval of one slot's forecasts, with all that is published of it.
 
     `requests` has `date`, `issue_time` and `days_ahead`. The further columns are `station`, `slot`, `start`,
-    `end`, `daylight`, `whole_day` (False), `lead_minutes` (0), those of `summarise_power`, and the references.
+    `end`, `daylight`, `whole_day` (False), `lead_minutes` (0), `summarise_power`'s and the references.
     """
     intervals = forecast.intervals
     request = intervals["request"].to_numpy()
-    columns = {
+    columns: dict[Hashable, Any] = {
         "station": intervals["station"].array,
         "slot": station_column([slot.name], len(intervals)),
         **{name: requests[name].array[request] for name in ("days_ahead", "date", "issue_time")},
@@ -51,7 +52,7 @@ def power_table(
 def whole_day_rows(
     table: pd.DataFrame, power: IntervalForecast, energy: IntervalForecast, slot: BaseSlot
 ) -> pd.DataFrame:
-    """Each day of a `power_table` as one interval of mean power. A meter's daily totals are held against it."""
+    """Each day of a `power_table` as one interval of mean power, to hold a meter's totals against."""
     first_row = [rows.start for rows in power.request_rows().values()]
     day = np.searchsorted(first_row, np.arange(len(table)), "right") - 1
     hours = energy.hours()
@@ -64,7 +65,7 @@ def whole_day_rows(
     days[["start", "end"]] = energy.intervals[["start", "end"]]
     days["daylight"], days["whole_day"] = energy.intervals["clear"] > 0, True
     summary = summarise_energy(energy, power, slot).div(hours, axis="index")
-    return days.assign(**dict(summary.items()), **{name: mean_kw(name) for name in REFERENCES})
+    return days.assign(**summary.to_dict("series"), **{name: mean_kw(name) for name in REFERENCES})
 
 
 def at_scored_leads(table: pd.DataFrame) -> pd.DataFrame:
@@ -122,7 +123,7 @@ def observed_total(
     meter: pd.DataFrame,
     benchmarks: Mapping[str, pd.DataFrame],
 ) -> pd.DataFrame:
-    """The same for rows of a portfolio: the sum over its members, and NaN if one lacks a value in daylight."""
+    """The same for a portfolio's rows: the sum over its members, or NaN if one lacks a value in daylight."""
     each = table[["start", "end", "issue_time"]].iloc[np.tile(np.arange(len(table)), len(members))]
     each = each.assign(station=station_column(members, len(table))).reset_index(drop=True)
     values = {"measured": measured_power(meter, each)}
@@ -143,7 +144,7 @@ def observed_total(
 
 
 def daily_sums(table: pd.DataFrame, observations: pd.DataFrame, bids: Mapping[str, Bid]) -> pd.DataFrame:
-    """`scoring.power.power_sums` of `to_score`'s rows, by SCORE_KEYS. Whole days count where no interval does."""
+    """`power_sums` of `to_score`'s rows, by SCORE_KEYS. Whole days count where no interval does."""
     table = pd.concat([table, observations[["measured"]]], axis="columns")
     measured = table["measured"].notna()
     table_days = table[measured & ~table["whole_day"]]
@@ -159,7 +160,8 @@ def daily_sums(table: pd.DataFrame, observations: pd.DataFrame, bids: Mapping[st
     table = table.loc[rows]
     long = [table[[*shared, *SCORED_COLUMNS]].assign(model=PUBLISHED)]
     long += [
-        table[shared].assign(model=name, mean=values.astype(np.float32)) for name, values in points.items()
+        table[shared].assign(model=str(name), mean=values.astype(np.float32))
+        for name, values in points.items()
     ]
     sums = power_sums(pd.concat(long, ignore_index=True), bids, SCORE_KEYS)
     return sums.astype(dict.fromkeys(("station", "slot", "compared", "model"), "category"))

@@ -53,7 +53,7 @@ def update_days(
     updates: pd.DataFrame,
     horizon: timedelta | None = None,
 ) -> dict[str, update_stage.Update]:
-    """By quantity. Each update has the `request` of its base; the results' `updates` keep its other columns."""
+    """By quantity. Each update has the `request` of its base, and its other columns are handed on."""
     results = {}
     for quantity, base in bases.items():
         based = updates[updates["request"].isin(base.intervals["request"].unique())].reset_index(drop=True)

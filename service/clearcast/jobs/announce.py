@@ -42,7 +42,7 @@ def announce_forecast(
 
 
 def announce_miss(context: Context, issue: Issue) -> None:
-    """Its message holds nothing that depends on when the miss was noticed, so it is the same after a restore."""
+    """Its message does not depend on when the miss was noticed, so it is the same after a restore."""
     config, now = context.config, context.now()
     forecasts.add_miss(context.db, key_of(issue), now)
     log.warning("missed %s", issue.id)

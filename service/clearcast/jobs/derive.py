@@ -95,7 +95,7 @@ def _derive_metered(db: Db, now: datetime, metered: Mapping[str, Station]) -> No
 
 
 def derive_anew(db: Db, station: Station, old_timezone: str, now: datetime) -> None:
-    """After a change of position, zone or `exclude`: from what is stored, since the source may lack it by now."""
+    """After a change of position, zone or `exclude`. It goes by what is stored, which the source may lack."""
     own = {station.id: station}
     old_days = stored_days.listed(db, station.id)
     stored_days.drop(db, old_days)

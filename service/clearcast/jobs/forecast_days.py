@@ -34,7 +34,7 @@ def forecast_days(context: Context, requests: pd.DataFrame, now: datetime) -> Da
 
 
 def fallback_days(context: Context, requests: pd.DataFrame) -> DayForecasts:
-    """From the plants, their limits and the pretrained models alone, for when a station's own forecast fails."""
+    """From the plants, their limits and the pretrained models alone, for a station whose forecast fails."""
     stations = {name: context.config.by_id[name] for name in station_codes(requests)[0]}
     plants, _ = load_models(context.db, stations, ["plant"])
     records = Records(stations, limits=limits.load(context.db, stations), live=True)

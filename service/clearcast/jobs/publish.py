@@ -1,7 +1,8 @@
 """Writing the files of what is committed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from pydantic_core import to_json
 
@@ -41,7 +42,7 @@ def write_files(context: Context, texts: Mapping[str, dict[str, str]]) -> list[s
     with context.publishing:  # Or an older series could take the place of a newer one.
         series = {
             name: text
-            for part in context.together(texts, lambda part: _series(context, list(part)))
+            for part in context.together(texts, partial(_series, context))
             for name, text in part.items()
         }
         with ThreadPoolExecutor(WRITERS) as writers:
@@ -61,14 +62,15 @@ def write_files(context: Context, texts: Mapping[str, dict[str, str]]) -> list[s
     return [owner for owner, write in writes.items() if not write.exception()]
 
 
-def _series(context: Context, ids: Sequence[str]) -> dict[str, dict[str, str]]:
+def _series(context: Context, ids: Collection[str]) -> dict[str, dict[str, str]]:
     config = context.config
-    owners = [config.portfolio_by_id[name] for name in ids if name in config.portfolio_by_id]
-    plants = [config.by_id[name] for name in ids if name in config.by_id and config.by_id[name].has_power]
-    found = current_power(context.db, config, [*owners, *plants], from_unix(int(context.now())))
-    kinds = {
-        owner.id: "portfolio" if isinstance(owner, Portfolio) else "station" for owner in (*owners, *plants)
-    }
+    owners = [
+        config.owner(name)
+        for name in ids
+        if name in config.portfolio_by_id or (name in config.by_id and config.by_id[name].has_power)
+    ]
+    found = current_power(context.db, config, owners, from_unix(int(context.now())))
+    kinds = {owner.id: "portfolio" if isinstance(owner, Portfolio) else "station" for owner in owners}
     return {
         name: {files.POWER_SERIES: to_json({kinds[name]: name} | series.as_json()).decode() + "\n"}
         for name, series in found.items()

@@ -105,7 +105,7 @@ def _with_neighbours(
 def load_models(
     db: Db, stations: Collection[str], stages: Collection[str] = tuple(STAGES)
 ) -> tuple[dict[str, StationModel], list[str]]:
-    """Each station's model, and the stations whose stored one cannot be read. These get the pretrained one."""
+    """Each station's model, and the stations whose stored one cannot be read and is left untrained."""
     stored, loaded, unreadable = models.parameters(db, stations, stages), {}, []
     for name in stations:
         try:

@@ -53,7 +53,7 @@ def retrain(context: Context, chosen: Sequence[Station], for_slot: bool = False)
     cluster = None if for_slot else context.config.service.cluster
     with Workers(cluster=cluster) as workers:
         for batch in context.batches(due, STATIONS_AT_ONCE):
-            results = []
+            results: list[tuple[Station, Fitted | Exception]] = []
             # Years of sub-daily readings are large, so records are loaded only as they can be fitted.
             for part in context.batches(batch, STATIONS_AT_ONCE if cluster else 1):
                 while not for_slot and context.issuing.locked() and not context.stopping.wait(YIELD_S):

@@ -177,7 +177,9 @@ def _update_stations(
             power.forecast.take(metered.to_numpy()[power.forecast.intervals["request"]]), power.updates, slot
         )
     _commit(context, slot, station_updates(slot, updated, scenarios, reasons, now), scored)
-    for portfolio in portfolios if power and scenarios else ():
+    if not (power and scenarios):
+        return
+    for portfolio in portfolios:
         rows_used = [
             row for row, number in enumerate(power.updates["request"]) if days[number] in portfolio.days
         ]
@@ -223,7 +225,7 @@ def _commit(context: Context, slot: UpdateSlot, made: Sequence[Message], scored:
     with writing(db):
         for message in made:
             owner = message.get("station") or message["portfolio"]
-            row = {name: message[name] for name in ("id", "slot", "date")} | {
+            row: Message = {name: message[name] for name in ("id", "slot", "date")} | {
                 "station": owner,
                 "type": messages.FORECAST_UPDATED if "station" in message else messages.PORTFOLIO_UPDATED,
                 "timestamp": message["issued_at"],

@@ -1,11 +1,12 @@
 """Watching the sensors and scoring the live forecasts: once a day, and again when the data changes."""
 
 import json
+import sqlite3
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, timedelta
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -30,6 +31,7 @@ from clearcast.store.connection import Db, writing
 from clearcast.tables import concat_stations
 from clearcast.times import ONE_DAY, from_unix, local_date
 
+Owner = TypeVar("Owner", Station, Portfolio)
 LONGEST_WINDOW = timedelta(days=max(scores.WINDOWS))
 
 
@@ -37,20 +39,29 @@ def verify(context: Context) -> None:
     config = context.config
     for batch in context.batches(config.stations):
         derive_metered_days(context, {station.id: station for station in batch})
-    rows, now = stations.rows(context.db), from_unix(context.now())
-    by_today: dict[date, list[Station | Portfolio]] = defaultdict(list)
-    for owner in config.owners:
-        today = local_date(config.timezone_of(owner), now)
+    rows = stations.rows(context.db)
+    # Portfolios go first, while their members still say which days are to be scored again.
+    _verify(context, config.portfolios, rows, _verify_portfolios)
+    _verify(context, config.stations, rows, _verify_stations)
+
+
+def _verify(
+    context: Context,
+    owners: Sequence[Owner],
+    rows: Mapping[str, sqlite3.Row],
+    work: Callable[[Context, date, Mapping[str, Owner]], None],
+) -> None:
+    now, by_today = from_unix(context.now()), defaultdict(list)
+    for owner in owners:
+        today = local_date(context.config.timezone_of(owner), now)
         watched = owner.stations if isinstance(owner, Portfolio) else (owner.id,)
-        unscored = min((rows[name]["unscored_date"] or str(today) for name in watched), default=str(today))
+        unscored = min(rows[name]["unscored_date"] or str(today) for name in watched)
         if rows[owner.id]["verified_date"] != str(today) or unscored < str(today):
             by_today[today].append(owner)
-    # Portfolios go first, while their members still say which days are to be scored again.
-    for kind, work in ((Portfolio, _verify_portfolios), (Station, _verify_stations)):
-        for today, owners in by_today.items():
-            for batch in context.batches([owner for owner in owners if isinstance(owner, kind)]):
-                with writing(context.db):
-                    context.together({owner.id: owner for owner in batch}, partial(work, context, today))  # type: ignore[arg-type]
+    for today, due in by_today.items():
+        for batch in context.batches(due):
+            with writing(context.db):
+                context.together({owner.id: owner for owner in batch}, partial(work, context, today))
 
 
 def check_days(context: Context, chosen: Mapping[str, Station], days: pd.DataFrame | None = None) -> None:

@@ -50,7 +50,8 @@ def on_days(table: pd.DataFrame, days: pd.DataFrame) -> Mask:
     """Whether each row's `station` and `date` is among `days`."""
     if table.empty or days.empty:
         return np.zeros(len(table), bool)
-    return np.isin(*row_keys("date", table, days))
+    keys, wanted = row_keys("date", table, days)
+    return np.asarray(pd.Index(keys).isin(wanted))
 
 
 def rows_of_days(table: pd.DataFrame, days: pd.DataFrame) -> tuple[Ints, Ints]:

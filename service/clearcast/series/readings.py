@@ -38,7 +38,8 @@ SAME_SHARE = 1e-3  # Shares of a quarter-hour that differ by less, about a secon
 
 def to_readings(sites: Mapping[str, Site], samples: Mapping[str, Samples], quantity: str) -> pd.DataFrame:
     """The readings of each station's samples, whose `quantity` is `ghi_w_m2` or `power_kw`."""
-    parts, small = [], {True: dict[str, pd.DataFrame](), False: dict[str, pd.DataFrame]()}
+    parts: list[pd.DataFrame] = []
+    small = {True: dict[str, pd.DataFrame](), False: dict[str, pd.DataFrame]()}
     for station, one in samples.items():
         if len(one.table) > ROWS_AT_ONCE and not one.daily:
             parts += _in_pieces(sites, station, one.table, quantity)

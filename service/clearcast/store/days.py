@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -109,7 +110,12 @@ def load_metered(db: Db, ids: Collection[str], first: date, last: date) -> pd.Da
     query = f"""SELECT {", ".join(columns)} FROM station_days
         WHERE station {AMONG} AND date BETWEEN ? AND ? AND meter_flag NOT NULL ORDER BY station, date"""
     rows = db.execute(query, (json.dumps(list(ids)), str(first), str(last)))
-    types = {"station": "category", "date": "datetime64[s]", "energy_kwh": float, "expected_kwh": float}
+    types: dict[str, Any] = {
+        "station": "category",
+        "date": "datetime64[s]",
+        "energy_kwh": float,
+        "expected_kwh": float,
+    }
     return pd.DataFrame(map(tuple, rows), columns=columns).astype(types)
 
 

@@ -47,7 +47,8 @@ def forget_misses_ahead(db: Db, stations: Collection[str], now: float) -> None:
 
 
 def issued_between(db: Db, stations: Collection[str], first: date, last: date) -> set[ForecastKey]:
-    query = f"SELECT station, date, slot, days_ahead FROM forecasts WHERE station {AMONG} AND date BETWEEN ? AND ?"
+    query = f"""SELECT station, date, slot, days_ahead FROM forecasts
+        WHERE station {AMONG} AND date BETWEEN ? AND ?"""
     return set(map(ForecastKey._make, db.execute(query, (json.dumps(list(stations)), str(first), str(last)))))
 
 
@@ -107,7 +108,8 @@ def with_unfiled(db: Db) -> list[str]:
 
 def unfiled(db: Db, station: str) -> list[sqlite3.Row]:
     query = """SELECT station, date, slot, days_ahead, issued_at, data
-        FROM forecasts INDEXED BY forecasts_unfiled JOIN messages USING (id) WHERE station = ? AND NOT filed"""
+        FROM forecasts INDEXED BY forecasts_unfiled JOIN messages USING (id)
+        WHERE station = ? AND NOT filed"""
     return db.execute(query, (station,)).fetchall()
 
 

@@ -51,7 +51,7 @@ _COLUMNS = ("station", "slot", "days_ahead", "classes", "window_days", *_terms(2
 
 
 def rescore_classes(db: Db, stations: Collection[str], today: date) -> None:
-    """Over the days that have a class and a forecast from persistence; guidance on those on which it had one."""
+    """Over the days that have a class and a forecast from persistence; guidance's on its own days."""
     ids = json.dumps(list(stations))
     sums: dict[tuple[Any, ...], Counter[str]] = defaultdict(Counter)
     for station, slot, days_ahead, shortest_window, *values in db.execute(_SUMS, (str(today), ids)):

@@ -57,7 +57,8 @@ def load(
     """Those stations' rows from `first` to `last`, ordered by station and date."""
     first_chunk = first.toordinal() - (first - _EPOCH).days % series.days_per_chunk
     rows = db.execute(
-        f"""SELECT station, columns, CAST(julianday(first_date) - {_JULIAN_DAY_OF_EPOCH} AS INTEGER), packed_rows
+        f"""SELECT station, columns, CAST(julianday(first_date) - {_JULIAN_DAY_OF_EPOCH} AS INTEGER),
+            packed_rows
         FROM series JOIN layouts ON layouts.id = layout
         WHERE station {AMONG} AND name = ? AND first_date BETWEEN ? AND ? ORDER BY station, first_date""",
         (json.dumps(list(stations)), series.name, str(date.fromordinal(max(first_chunk, 1))), str(last)),

@@ -68,7 +68,8 @@ def note_derived(db: Db, stations: Collection[str]) -> None:
     """The days that had changed are still to be scored."""
     db.execute(
         f"""UPDATE stations SET meter_changed_date = NULL,
-        unscored_date = min(coalesce(unscored_date, meter_changed_date), meter_changed_date) WHERE id {AMONG}""",
+        unscored_date = min(coalesce(unscored_date, meter_changed_date), meter_changed_date)
+        WHERE id {AMONG}""",
         (json.dumps(list(stations)),),
     )
 

@@ -77,7 +77,7 @@ def keep_measurements(db: Db, feed: str, reads: Mapping[str, Read]) -> dict[str,
 
 
 def _revised(stored: pd.DataFrame, merged: pd.DataFrame, quantity: str) -> pd.DataFrame:
-    """The stored readings that are gone or have another value. One that was only completed is not among them."""
+    """The stored readings that are gone or have another value, unless they were only completed."""
     if stored.empty:
         return stored
     row, share = find_rows(merged, stored, "start"), stored["measured_share"].to_numpy()

@@ -1,6 +1,7 @@
 """Keeping guidance, other people's power forecasts, and the plants' limits."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from datetime import date, timedelta
 
@@ -46,8 +47,8 @@ def keep_guidance(db: Db, config: Config, reads: Mapping[str, Read]) -> dict[str
     series.save(db, series.GUIDANCE, merge_guidance(stored, new))
 
     days, _ = split_days(new)
-    for name, count in days.loc[~on_days(days, stored), "station"].value_counts().items():
-        kept[str(name)].changed_days = count
+    for name, count in Counter(days.loc[~on_days(days, stored), "station"]).items():
+        kept[name].changed_days = count
     now = max(read.at for read in reads.values())
     _note_newest(new, reads, kept)
     for name, model in new[["station", "model"]].drop_duplicates().itertuples(index=False):
@@ -65,7 +66,7 @@ def keep_guidance(db: Db, config: Config, reads: Mapping[str, Read]) -> dict[str
 
 
 def _make_way(db: Db, read: Read, new: pd.DataFrame) -> None:
-    """What was misread goes. So does what another file or column said of days that are read anew, or ahead."""
+    """What was misread goes. So does what another file said of days that are read anew, or lie ahead."""
     name, correction = read.station.id, read.correction()
     if correction is Correction.NONE:
         return

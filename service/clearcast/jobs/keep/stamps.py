@@ -39,12 +39,15 @@ def note_future(
     """Sunlit rows that are dated in the future."""
     key = f"{feed}.stamp_timezone"
     for name, end in intake.ahead_until.items():
-        text = f"the {feed} has sunlit rows until {iso_utc(end)}, in the future; check this server's clock, and {key}"
+        text = (
+            f"the {feed} has sunlit rows dated in the future, until {iso_utc(end)}; "
+            f"check this server's clock, and {key}"
+        )
         kept[name].findings.append(Finding("future_stamps", key, text, degrades=False))
     for name, rows in intake.premature.items():
         text = (
-            f"the {feed} has {len(rows)} sunlit rows dated in the future, until {iso_utc(rows['end'].iloc[-1])}, "
-            f"which are left out; set the logger's clock, or {key}"
+            f"the {feed} has {len(rows)} sunlit rows dated in the future, "
+            f"until {iso_utc(rows['end'].iloc[-1])}, which are left out; set the logger's clock, or {key}"
         )
         kept[name].findings.append(Finding("check_stamp_timezone", key, text, degrades=True))
         timezone, known = reads[name].station.timezone, series.premature(feed)
@@ -79,7 +82,7 @@ def note_freshness(
 
 
 def _usual_wait_s(read: Read, sample_ends: Ints, newest_at: float) -> float:
-    """The longest recent step between samples, or wait for them that a read has seen, as with a nightly copy."""
+    """The longest recent step between samples, or a longer wait that a read saw, as for a nightly copy."""
     before, usual_s = read.feed["newest_at"], read.feed["interval_s"]
     ends = np.append(sample_ends, before) if before else sample_ends
     ends = np.sort(ends[ends >= max(before or 0, newest_at - RHYTHM_DAYS * DAY_S)])

@@ -20,7 +20,8 @@ _REPACKED = ("days", "readings", "guidance")
 
 _COPY_DAYS = """
 INSERT INTO station_days (station, date, ghi_wh_m2, clear_sky_wh_m2, "index", class_2, class_3, flag)
-SELECT station, date, ghi_wh_m2, clear_sky_wh_m2, "index", class_2, class_3, coalesce(nullif(flag, ''), 'good')
+SELECT station, date, ghi_wh_m2, clear_sky_wh_m2, "index", class_2, class_3,
+    coalesce(nullif(flag, ''), 'good')
 FROM first_days"""
 # On a day without guidance, schema 1 noted persistence's class under that name.
 _FORGET_STAND_INS = """
