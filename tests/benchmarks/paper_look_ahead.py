@@ -11,15 +11,15 @@ import pandas as pd
 
 from clearcast.config import Classes
 from clearcast.models.catalog import build
-from clearcast.sky.classes import classify
+from clearcast.series.classes import classify
 from tests.benchmarks.review_methods import daily_patterns, stations
 from tests.support import SHARED
 
 
 def main():
     rows = []
-    for history, lead, first_day in stations(SHARED / "data/paper"):
-        X, y = daily_patterns(history, lead)
+    for records, lead, first_day in stations(SHARED / "data/paper"):
+        X, y = daily_patterns(records, lead)
         scored = X.index >= first_day
         for thresholds in (Classes().two, Classes().three):
             model = build("paper-hmm", thresholds).fit(X[~scored], y[~scored])

@@ -15,18 +15,19 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from clearcast.config import load
-from clearcast.forecasting.patterns import LAGS, patterns
-from clearcast.forecasting.schedule import leads_of
-from clearcast.forecasting.view import look
+from clearcast.features.patterns import LAGS, patterns
+from clearcast.forecasting.schedule import lead_requests, leads_of
 from clearcast.forecasting.walk import Plan
+from clearcast.loading import read_station
 from clearcast.models.catalog import CHALLENGERS, build
 from clearcast.scoring.errors import error_metrics
-from clearcast.sky.calendar import HOUR_S, to_date, to_day
-from clearcast.sky.clear import clear_sky
-from clearcast.sky.samples import WEATHER
+from clearcast.series.lookup import find_rows
+from clearcast.series.quantities import WEATHER
+from clearcast.solar.clear_sky import clear_sky_quarters
 from clearcast.study.backtest import backtest
-from clearcast.study.loading import read_history
 from clearcast.study.summary import summarise
+from clearcast.times import HOUR_S, QUARTERS_PER_HOUR, YEAR_DAYS
+from clearcast.times.columns import day_numbers, unix_seconds
 from tests.support import SHARED
 
 METHODS = [name for name, entry in CHALLENGERS.items() if entry.factory.startswith("review.")]
@@ -35,45 +36,46 @@ TRAINING_HOURS = 2000  # A seeded sample: the kernel and spectral methods cost m
 
 
 def stations(folder):
-    """Each station's history, its first lead, and the first day of its scored year."""
+    """Each station's records, its first lead, and the first day of its scored year, counted from 1970."""
     config = load(folder / "config.toml")
     for station in config.stations:
-        history = read_history(station, time.time())
-        year = to_date(np.median(history.days)).year + 1
-        yield history, leads_of(config, station)[0], to_day(date(year, 1, 1))
+        records = read_station(station, time.time()).records
+        year = records.days["date"].median().year + 1
+        yield records, leads_of(config, station)[0], (date(year, 1, 1) - date(1970, 1, 1)).days
 
 
-def daily_patterns(history, lead):
+def good_days(records):
+    return records.days.dropna(subset="clearsky_index")
+
+
+def daily_patterns(records, lead):
     """The backtest's frame for the good days, and their index."""
-    good = ~np.isnan(history.index)
-    days = history.days[good]
-    return patterns(history, look(history, days, lead.cutoffs(days)), lead.cutoffs(days)), history.index[good]
+    (station,), good = records.stations, good_days(records)
+    return patterns(records, lead_requests(station, [lead], good["date"])), good["clearsky_index"].to_numpy()
 
 
-def good_hours(history):
+def good_hours(records):
     """The daylight hours of the good days, by hours since 1970."""
-    days = history.days[~np.isnan(history.index)]
-    sky, channels = clear_sky(history.station, days), history.readings.on(days).channels
-
-    def by_hour(quarters):
-        return quarters.reshape(-1, 4).mean(axis=1, dtype=float)
-
-    day = np.repeat(days, 25)
-    hours = pd.DataFrame(
+    sky = clear_sky_quarters(records.stations, good_days(records))
+    measured = records.readings.reindex(index=find_rows(records.readings, sky, "start"))
+    day = day_numbers(sky["date"])
+    quarters = pd.DataFrame(
         {
             "day": day,
-            "ghi": by_hour(channels["ghi"]),
-            "month": pd.to_datetime(day, unit="D").month,
-            "season_sin": np.sin(day * 2 * np.pi / 365.2425),
-            "season_cos": np.cos(day * 2 * np.pi / 365.2425),
-            "clear_sky_wh_m2": by_hour(sky.clear_w_m2),
-            "top_wh_m2": by_hour(sky.top_w_m2),
-            "day_length_h": np.repeat((sky.top_w_m2 > 0).sum(axis=1) / 4, 25),
-            **{name: by_hour(channels[name]) if name in channels else np.nan for name in WEATHER},
+            "ghi": measured["sound_ghi_w_m2"].to_numpy(),
+            "month": sky["date"].dt.month,
+            "season_sin": np.sin(day * 2 * np.pi / YEAR_DAYS),
+            "season_cos": np.cos(day * 2 * np.pi / YEAR_DAYS),
+            "clear_sky_wh_m2": sky["ghi_clear_w_m2"],
+            "top_wh_m2": sky["ghi_extra_w_m2"],
+            "day_length_h": (sky["ghi_extra_w_m2"] > 0).groupby(day).transform("sum") / QUARTERS_PER_HOUR,
+            **{name: measured[name].to_numpy() if name in measured else np.nan for name in WEATHER},
         },
-        index=(sky.start[:, None] // HOUR_S + np.arange(25)).ravel(),
+        dtype=float,
     )
-    hours = hours[hours["clear_sky_wh_m2"] >= DAYLIGHT_W_M2].dropna(subset="ghi")
+    by_hour = quarters.groupby(unix_seconds(sky["start"]) // HOUR_S)
+    hours = by_hour.mean()[by_hour["ghi"].count() == QUARTERS_PER_HOUR].astype({"month": int})
+    hours = hours[hours["clear_sky_wh_m2"] >= DAYLIGHT_W_M2]
     return hours.assign(index=hours["ghi"] / hours["clear_sky_wh_m2"])
 
 
@@ -102,8 +104,8 @@ def hourly_patterns(hours, ahead):
 def hours_ahead(folder, names, horizons):
     """RMSE skill over clear-sky persistence, which carries the last good hour's index forward."""
     rows = []
-    for history, _, first_day in stations(folder):
-        hours = good_hours(history)
+    for records, _, first_day in stations(folder):
+        hours = good_hours(records)
         for ahead in horizons:
             X, target = hourly_patterns(hours, ahead)
             scored = target["day"] >= first_day
@@ -139,8 +141,8 @@ def day_ahead(folder, names):
 def fit_times(folder, names):
     """The median processor time of a fit on two years, over every ninth station."""
     rows = []
-    for history, lead, first_day in list(stations(folder))[::9]:
-        X, y = daily_patterns(history, lead)
+    for records, lead, first_day in list(stations(folder))[::9]:
+        X, y = daily_patterns(records, lead)
         for name in names:
             model, start = build(name, ()), time.process_time()
             model.fit(X[X.index < first_day], y[X.index < first_day])

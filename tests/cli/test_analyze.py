@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ import typer
 from typer.testing import CliRunner
 
 from clearcast.cli.analyze import analyze
+from clearcast.demo.logger import DATA, LAST_ROW_END, Logger
 
 CONFIG = """
 [[stations]]
@@ -60,3 +63,10 @@ def test_a_report_that_cannot_be_written_is_named_in_the_error(run):
     status, text = run("quito", "--report", "absent/a.html")
     assert status == 2
     assert "cannot write absent/a.html" in text
+
+
+def test_a_station_with_only_a_meter_is_analysed_through_its_plant(run, tmp_path):
+    Logger(tmp_path).write_until(LAST_ROW_END.timestamp())
+    status, text = run("pvod-00", settings=(DATA / "config.toml").read_text())
+    assert status == 0 and "from 2019-01-01 to 2019-06-10" in text
+    assert 0.6 < float(re.search(r"Mean index ([\d.]+)", text)[1]) < 0.85

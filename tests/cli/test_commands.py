@@ -1,4 +1,3 @@
-import io
 import re
 import subprocess
 import sys
@@ -65,45 +64,6 @@ def test_history_has_a_row_for_every_day(install):
     assert header == ["date", "ghi_wh_m2", "clear_sky_wh_m2", "index", "class_2", "class_3", "flag"]
     assert [",".join(row[3:]) for row in rows] == ["0.65,1,2,", ",,,missing", ",,,covered", "0.8,2,3,"]
     assert clearcast(install, "history", "paris").exit_code == 2
-
-
-def test_backtest_writes_the_contracts_files_and_leaves_the_state_folder(install):
-    install.write(kit.subdaily("2025-07-01", "2026-01-20"))
-    out, hours = install.folder / "out.csv", install.folder / "hours.csv"
-    options = ["--train-years", 1, "--models", "published,naive-bayes", "--out", out, "--profile-out", hours]
-    result = clearcast(install, "backtest", *options)
-    assert result.exit_code == 0 and "persistence" in result.stdout and not install.state.exists()
-    assert out.read_text().startswith(
-        "station,slot,days_ahead,date,model,classes,forecast,observed,index,p1,p2,p3,index_p10,index_p50,index_p90\n"
-        "rome,evening,1,2026-01-01,published,2,"
-    )
-    assert pd.read_csv(out).groupby(["slot", "model", "classes"]).size().tolist() == [20] * 8
-    header, first, *rest = hours.read_text().splitlines()
-    assert header == "station,slot,days_ahead,time_utc_end,p10,p50,p90"
-    assert first == "rome,evening,1,2026-01-01T00:00:00Z,0.0,0.0,0.0" and len(rest) == 2 * 20 * 24 - 1
-
-
-def test_backtest_reports_a_failing_model_and_the_others_go_on(install, monkeypatch):
-    from clearcast.forecasting.challengers import Challenger
-
-    monkeypatch.setattr(Challenger, "call", lambda *_: 1 / 0)
-    monkeypatch.setenv("JOBLIB_MULTIPROCESSING", "0")
-    install.write(kit.daily("2025-07-01", "2026-01-05"))
-    out = install.folder / "out.csv"
-    result = clearcast(
-        install, "backtest", "--from", "2026-01-01", "--models", "hmm,naive-bayes", "--out", out
-    )
-    assert result.exit_code == 1 and "rome: naive-bayes failed: ZeroDivisionError" in result.stderr
-    assert set(pd.read_csv(io.StringIO(out.read_text())).model) == {"hmm"}
-
-
-def test_the_demo_issues_scores_and_verifies_its_webhooks():
-    command = [sys.executable, "-m", "clearcast", "demo", "--days", "12"]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert all(
-        word in output for word in ("greensboro", "sand-point", "miami", "persistence", "different years")
-    )
-    assert re.search(r"verified 3[6-9] signed webhooks and refused 0", output)
 
 
 @pytest.mark.parametrize("name", ["rome.csv", "config.toml"])

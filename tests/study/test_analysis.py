@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from clearcast.study.analysis import TooLittleHistory, analyse, mutual_information, spectrum
@@ -11,6 +12,10 @@ def noise(beta, seed=0):
     amplitude = np.fft.rfftfreq(DAYS).clip(1 / 365) ** (-beta / 2)
     series = np.fft.irfft(np.fft.rfft(random.normal(size=DAYS)) * amplitude)
     return 0.7 + 0.1 * series / series.std()
+
+
+def dated(index):
+    return pd.Series(index, pd.date_range("1970-01-01", periods=len(index)))
 
 
 def with_gaps(series):
@@ -47,7 +52,7 @@ def test_gaps_add_no_information():
 def test_a_missing_month_has_no_mean_and_lowers_none():
     index = noise(0)[:365]
     index[31:59] = np.nan
-    found = analyse(np.arange(365), index)
+    found = analyse(dated(index))
     assert np.isnan(found.seasonal[2]) and len(found.monthly) == 11
     assert found.seasonal[3] == pytest.approx(index[59:90].mean())
     assert np.trapezoid(found.density, found.density.index) == pytest.approx(1, abs=0.01)
@@ -63,4 +68,4 @@ def test_a_missing_month_has_no_mean_and_lowers_none():
 )
 def test_a_series_that_supports_no_analysis_is_refused_with_the_reason(index, reason):
     with pytest.raises(TooLittleHistory, match=reason):
-        analyse(np.arange(len(index)), index)
+        analyse(dated(index))

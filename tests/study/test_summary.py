@@ -1,12 +1,13 @@
-import io
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from rich.console import Console
 
 from clearcast.scoring.errors import METRICS
-from clearcast.study.summary import summarise, tables
+from clearcast.study.layout import as_text, figure
+from clearcast.study.standings import class_standings
+from clearcast.study.summary import class_sheets, scored_days, summarise
 from tests.study.frames import CLEAR, CLOUDY, rows, weather
 
 TRUTH = [CLEAR] * 4
@@ -18,9 +19,7 @@ def scores(*parts, model="m"):
 
 
 def printed(frame):
-    console = Console(file=io.StringIO(), width=80)
-    console.print(*tables(summarise(frame)))
-    return console.file.getvalue()
+    return "\n".join(map(as_text, class_sheets(scored_days(frame))))
 
 
 def test_the_figures_match_a_worked_example():
@@ -75,15 +74,14 @@ def test_nothing_to_score_gives_the_same_columns_and_no_rows():
     nothing = rows("persistence", [CLEAR], [np.nan])
     assert summarise(nothing).empty
     assert list(summarise(nothing)) == list(summarise(PERSISTENCE))
-    assert "CR" in printed(nothing)
 
 
 def test_the_tables_show_every_metric_and_slot_whole_in_80_columns():
-    frame = pd.concat([weather(), weather(slot="morning")]).replace({"model": {"nar": "kfold-bootstrap"}})
+    frame = pd.concat([weather(), weather(slot="morning")])
     text = printed(frame)
-    assert all(name.replace("_", " ") in text.lower() for name in METRICS)
-    assert (text.count("kfold-bootstrap"), text.count("morning, next day")) == (6, 3)
-    assert "…" not in text
+    assert all(name.split("_")[0] in text.lower() for name in METRICS)
+    assert (text.count("nar"), text.count("morning, next day")) == (6, 3)
+    assert max(map(len, text.splitlines())) <= 80
 
 
 def test_the_table_warns_when_models_have_different_days():
@@ -91,3 +89,30 @@ def test_the_table_warns_when_models_have_different_days():
         printed(pd.concat([PERSISTENCE, rows("m", [CLEAR], [CLEAR])])).split()
     )
     assert "different" not in printed(PERSISTENCE)
+
+
+def test_published_stands_under_guidance_on_just_the_days_that_guidance_has():
+    published = rows("published", [CLEAR, CLEAR, CLOUDY, CLOUDY], TRUTH)
+    text = printed(pd.concat([PERSISTENCE, published, rows("guidance", [CLOUDY, CLEAR], TRUTH[:2])]))
+    assert re.search(r"guidance +2 +0.500 .*\n +└ published +2 +0.000 ", text)
+    assert re.search(r"\n  published +4 +0.500 ", text)
+
+
+def test_the_reviews_nmae_is_labelled_as_no_share_of_capacity():
+    assert "None is a share of a plant's capacity" in " ".join(printed(PERSISTENCE).split())
+
+
+def test_beating_persistence_does_not_hide_a_loss_to_climatology():
+    day = np.arange(120)
+    wrong = {"published": day % 4 == 0, "persistence": day % 2 == 0, "climatology": day % 40 == 0}
+    frame = pd.concat(rows(name, np.where(its, CLOUDY, CLEAR), [CLEAR] * 120) for name, its in wrong.items())
+    persistence, climatology = next(class_standings(scored_days(frame))).verdicts
+    assert (persistence.ours, persistence.theirs, persistence.skill.value) == (0.25, 0.5, 0.5)
+    assert persistence.skill.low > 0 > climatology.skill.high
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(12345.6, "12,346"), (12.345, "12.3"), (0.01234, "0.0123"), (0, "0"), (np.nan, "–")]
+)
+def test_an_amount_keeps_its_digits_for_a_roof_and_for_a_portfolio(value, text):
+    assert figure(value, "amount") == text

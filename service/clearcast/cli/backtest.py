@@ -97,8 +97,8 @@ def backtest(
         typer.echo(printable(line), err=True)
     _write(results, out, profile_out, power_out, report)  # Before printing, which `| head` can cut short.
     typer.echo(results.as_text())
-    if chosen == ["guidance"] and not (results.scored_days["model"] == "guidance").any():
-        fail("guidance was scored on no day")
+    if models and not results.scored_days["model"].isin(chosen).any():
+        fail("none of --models was scored on any day")
     if outcome.failures:
         raise typer.Exit(FAILED)
 

@@ -12,6 +12,7 @@ from clearcast.forecasting.walk import Fold
 from clearcast.guidance.by_model import OLD_H
 from clearcast.series.classes import classify
 from clearcast.series.lookup import find_rows
+from clearcast.series.quantities import GHI
 from clearcast.tables import concat_stations
 from clearcast.times import HOUR_S
 from clearcast.times.columns import day_starts, unix_seconds
@@ -65,7 +66,8 @@ def request_rows(
 def _why_no_guidance(requests: pd.DataFrame, station: Station, guidance: pd.DataFrame) -> pd.Categorical:
     first_available_s = pd.Series(np.nan, requests.index)
     if len(guidance):
-        available_s = pd.Series(unix_seconds(guidance["available_at"]), guidance["date"])
+        sunlit = guidance[guidance[GHI] > 0]  # The run before often reaches into the night.
+        available_s = pd.Series(unix_seconds(sunlit["available_at"]), sunlit["date"])
         first_available_s = requests["date"].map(available_s.groupby(level=0).min())
     holds = [
         np.full(len(requests), station.guidance is None),

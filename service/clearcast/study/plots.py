@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 import numpy as np
 import pandas as pd
 
-from clearcast.study.layout import figure
 from clearcast.tables import Floats, Ints
 
 if TYPE_CHECKING:
@@ -21,7 +20,12 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 INK, BLUE, GREY, AMBER = "#1c2733", "#1f6fb2", "#8793a0", "#d9820b"
-MODEL_COLOURS = (BLUE, GREY, AMBER, INK, "#3d9970", "#9b59b6")
+MODEL_COLOURS = {
+    **dict.fromkeys(("published", "the bid"), BLUE),
+    **dict.fromkeys(("P50", "day ahead"), "#9cc3e4"),
+    **{"persistence": GREY, "guidance": AMBER, "climatology": INK},
+}
+BENCHMARK_COLOURS = ("#3d9970", "#9b59b6", "#b5533c")
 PHONE_WIDE, PAGE_WIDE = (
     (4.4, 3.0),
     (10, 2.8),
@@ -55,9 +59,9 @@ def _picture(
 
             svg = io.BytesIO()
             with style.context(["default", _STYLE]):
-                sheet = Figure((width, height), layout="constrained")
-                draw(sheet.subplots(), *args, **kwargs)
-                sheet.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
+                figure = Figure((width, height), layout="constrained")
+                draw(figure.subplots(), *args, **kwargs)
+                figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
             return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
         return picture
@@ -68,20 +72,21 @@ def _picture(
 @_picture(*PHONE_WIDE)
 def by_lead(axes: "Axes", scores: pd.DataFrame, label: str, form: str) -> None:
     """`scores` has a row for each lead, and a column for each model, with ours first."""
-    position, colours = np.arange(len(scores)), cycle(MODEL_COLOURS)
+    position, other_colours = np.arange(len(scores)), cycle(BENCHMARK_COLOURS)
     width = BAR_GROUP_WIDTH / len(scores.columns)
-    for number, ((model, values), colour) in enumerate(zip(scores.items(), colours, strict=False)):
+    for number, (model, values) in enumerate(scores.items()):
+        colour = MODEL_COLOURS.get(str(model)) or next(other_colours)
         if len(scores) > MOST_BAR_GROUPS:
             axes.plot(position, values, ".-", color=colour, label=str(model))
         else:
             offset = (number - (len(scores.columns) - 1) / 2) * width
-            axes.bar(position + offset, values, width * 0.9, color=colour, label=str(model))
+            axes.bar(position + offset, values, width, color=colour, edgecolor="white", label=str(model))
     axes.set_xticks(
         position, scores.index, rotation=90 if len(scores) > 2 * MOST_BAR_GROUPS else 0, fontsize=8
     )
-    axes.yaxis.set_major_formatter(lambda value, _: figure(value, form))
+    axes.yaxis.set_major_formatter(lambda value, _: f"{value * 100:g}%" if "%" in form else f"{value:,.8g}")
     axes.grid(axis="x", visible=False)
-    axes.set(ylim=(0, None), ylabel=label)
+    axes.set(xlim=(-0.6, len(scores) - 0.4), ylim=(0, None), ylabel=label)
     _legend_above(axes)
 
 
@@ -92,7 +97,7 @@ def power(axes: "Axes", intervals: pd.DataFrame) -> None:
     axes.fill_between(intervals.index, intervals["p10"], intervals["p90"], **band)
     axes.plot(intervals.index, intervals["p50"], color=BLUE, linewidth=1, label="P50")
     axes.plot(intervals.index, intervals["measured"], color=INK, linewidth=0.8, label="meter")
-    axes.yaxis.set_major_formatter(lambda value, _: figure(value, "amount"))
+    axes.yaxis.set_major_formatter("{x:,.8g}")
     axes.set(xmargin=0, ylim=(0, None), ylabel="kW")
     _legend_above(axes)
 

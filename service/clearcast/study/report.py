@@ -61,18 +61,21 @@ def write_report(results: Results, path: Path) -> None:
 
 def _topic(results: Results, standings: Sequence[Standing]) -> Topic:
     measure = standings[0].measure
-    by_lead = {
-        _short_label(one.lead): {measure.ours: one.ours} | {it.reference: it.theirs for it in one.verdicts}
-        for one in standings
-    }
-    partial = {it.reference for one in standings for it in one.verdicts if it.days < one.days * WHOLE_SHARE}
-    scores = pd.DataFrame(by_lead).T.drop(columns=list(partial))
-    picture = plots.by_lead(scores, measure.name, measure.form)
-    return Topic(topic_title(standings), standings, _headline(results, standings), picture, sorted(partial))
+    by_lead, not_plotted = {}, set()
+    for one in standings:
+        whole = {it.reference: it.theirs for it in one.verdicts if it.days >= one.days * WHOLE_SHARE}
+        by_lead[_short_label(one.lead)] = {measure.ours: one.ours} | whole
+        not_plotted |= {it.reference for it in one.verdicts} - whole.keys()
+    picture = plots.by_lead(
+        pd.DataFrame.from_dict(by_lead, "index").reindex(list(by_lead)), measure.name, measure.form
+    )
+    return Topic(
+        topic_title(standings), standings, _headline(results, standings), picture, sorted(not_plotted)
+    )
 
 
 def _short_label(lead: LeadKey) -> str:
-    return f"{lead.lead_minutes} min" if lead.lead_minutes else f"{lead.slot}\nday {lead.days_ahead}"
+    return f"{lead.lead_minutes} min" if lead.lead_minutes else f"{lead.slot}\nday +{lead.days_ahead}"
 
 
 def _headline(results: Results, standings: Sequence[Standing]) -> Standing | None:

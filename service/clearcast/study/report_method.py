@@ -38,9 +38,9 @@ def method(results: Results) -> list[tuple[str, str]]:
     """Terms and their descriptions."""
     config, trained = results.config, results.outcome.trained
     refits = (
-        f"Refitted every {RETRAIN_DAYS} days as in the service, and daily while a plant is new"
+        f"Refitted every {RETRAIN_DAYS} days as in the service, and daily while a plant is new."
         if results.plan.weekly
-        else "Fitted once, before the first forecast, unlike the service, which refits"
+        else "Fitted once, before the first forecast, though the service refits."
     )
     thresholds = {one.classes for one in trained.values()}
     return [
@@ -50,7 +50,7 @@ def method(results: Results) -> list[tuple[str, str]]:
             "Scoring",
             f"Begins {start_text(results.start)}. Each forecast saw only what was known at its slot.",
         ),
-        ("Training", f"{refits}, on at most the {TRAINING_DAYS:,} days before."),
+        ("Training", f"{refits} A fit takes at most the {TRAINING_DAYS:,} days before it."),
         ("Thresholds", _thresholds_text(*thresholds) if len(thresholds) == 1 else "By station; see below."),
     ]
 
