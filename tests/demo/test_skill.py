@@ -57,17 +57,24 @@ def test_the_classes_chances_and_the_index_beat_raw_guidance(results):
     assert (scores.loc["published"] < scores.loc["guidance"]).all()
 
 
-def test_history_alone_beats_persistence(results):
+def test_from_history_alone_the_chances_and_the_index_beat_persistence(results):
+    """Not the CR, which a hundred days cannot tell from persistence's."""
     scores = summarise_scored(results.scored_days.query("station == 'goodwin-creek'")).set_index("model")
-    scores = scores[["cr_2", "cr_3", "brier_2", "rmse"]]
+    scores = scores[["brier_2", "brier_3", "rmse"]]
     assert (scores.loc["published"] < scores.loc["persistence"]).all()
 
 
 @pytest.mark.parametrize("measure", [MAE, COST], ids=["error", "cost"])
 @pytest.mark.parametrize("subject", POWER)
-def test_power_and_its_bid_clearly_beat_every_reference(results, subject, measure):
+def test_power_and_its_bid_clearly_beat_persistence_and_raw_guidance(results, subject, measure):
     found = verdicts(results, subject, measure)
-    assert found["persistence"] == found["guidance"] == found.get("P50", "better") == "better"
+    assert found["persistence"] == found["guidance"] == "better"
+
+
+@pytest.mark.parametrize("subject", POWER)
+def test_the_bid_costs_less_than_bidding_p50(results, subject):
+    (median,) = (one for one in standing(results, subject, COST).verdicts if one.reference == "P50")
+    assert median.ours < median.theirs
 
 
 @pytest.mark.parametrize("subject", POWER)

@@ -83,7 +83,7 @@ def start_logging() -> None:
 
 
 def check_outputs(outputs: Mapping[str, Path], config: "Config", config_file: Path) -> None:
-    """`outputs` are by their option. A slip of the hand must not overwrite measurements, or another output."""
+    """`outputs` are by option. A slip of the hand must not overwrite measurements, or another output."""
     for (option, path), (other_option, other) in combinations(outputs.items(), 2):
         both_exist = path.exists() and other.exists()
         if path.samefile(other) if both_exist else path.resolve() == other.resolve():

@@ -81,7 +81,7 @@ def demo(
 
 
 def _serve(config_file: Path, logger: "Logger") -> None:
-    """The days keep their true dates, since the sun must fit them. So it is the daemon's clock that is set."""
+    """The days keep their true dates, so that the sun fits them. It is the daemon's clock that is set."""
     from clearcast.cli.service import load_with_secrets
     from clearcast.daemon import Daemon
     from clearcast.demo.logger import LAST_ROW_END

@@ -113,7 +113,7 @@ def _portfolio_omissions(config: Config, portfolio: Portfolio, outcome: Outcome)
 def _power_omissions(name: str, benchmarks: list[str], outcome: Outcome) -> Iterator[str]:
     result = outcome.power.get(name)
     if result is None or result.intervals.empty:
-        yield f"{name}: no power was forecast, since no fit knew the plant; state a `plant`, or score later days"
+        yield f"{name}: no power was forecast, as no fit knew the plant; state `plant`, or score later days"
     elif result.sums.empty:
         yield f"{name}: its power is not scored, for want of sound meter readings on the days forecast"
     else:

@@ -35,8 +35,8 @@ _KEYS = ["station", "date", "issue_time", "slot", "days_ahead"]
 class Wanted:
     """One station's forecasts and updates.
 
-    Both tables have `station`, `date`, `issue_time`, `lead`, `slot`, `days_ahead` and `own`. A row that is not
-    its `own` is made only for a portfolio.
+    Both tables have `station`, `date`, `issue_time`, `lead`, `slot`, `days_ahead` and `own`. A row that is
+    not its `own` is made only for a portfolio.
     """
 
     requests: pd.DataFrame
@@ -81,7 +81,8 @@ def _first_year(records: Records, measured: Span) -> int:
     """A few hours of the year before, as a file cut in UTC leaves them, do not make it the first year."""
     days, meter, substantial = records.days, records.meter, []
     if len(days):
-        substantial.append(days[(days["coverage"] > SUBSTANTIAL_COVERAGE) | records.readings["daily"].all()])
+        only_totals = records.readings["daily"].all()
+        substantial.append(days if only_totals else days[days["coverage"] > SUBSTANTIAL_COVERAGE])
     if len(meter):
         substantial.append(meter[meter["power_kw"] > 0])
     return min((date_span(table)[0] for table in substantial if len(table)), default=measured[0]).year

@@ -78,7 +78,7 @@ def _with_all_members(
     lacking = np.bincount(needed["period"], minlength=len(periods))
     for _, _, pairs in _found(plants, needed):
         lacking -= np.bincount(pairs["period"], minlength=len(periods))
-    return periods[lacking == 0].reset_index(drop=True)
+    return periods.iloc[np.flatnonzero(lacking == 0)].reset_index(drop=True)
 
 
 def _total(totalling: Totalling, needed: pd.DataFrame, plants: Sequence[WalkedPlant]) -> Total:

@@ -79,7 +79,7 @@ def _outcome(
     )
     if waited := [name for name in plan.challengers if name not in failed and _began_late(name, folds)]:
         outcome.notes.append(
-            f"{station.id}: no forecast of {', '.join(waited)} until a fit has {FEWEST_DAYS} days with a class"
+            f"{station.id}: no forecast of {', '.join(waited)} until a fit has {FEWEST_DAYS} good days"
         )
     if station.has_power:
         meter = records.meter
@@ -102,8 +102,8 @@ def _contradictions(station: Station, days: pd.DataFrame) -> list[str]:
     if not station.source or days.empty:
         return []
     own = days[days["station"] == station.id]
-    today = {station.id: own["date"].max().date() + ONE_DAY} if len(own) else {}
-    reports = sensor_findings({name: station for name in today}, own, today)
-    return [
-        f"{name}: {one.text}" for name, found in reports.items() for one in found.findings if one.degrades
-    ]
+    if own.empty:
+        return []
+    today = own["date"].max().date() + ONE_DAY
+    report = sensor_findings({station.id: station}, own, {station.id: today})[station.id]
+    return [f"{station.id}: {finding.text}" for finding in report.findings if finding.degrades]

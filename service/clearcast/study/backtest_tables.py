@@ -77,7 +77,7 @@ def _why_no_guidance(requests: pd.DataFrame, station: Station, guidance: pd.Data
         first_available_s > unix_seconds(requests["issue_time"]),
         np.ones(len(requests), bool),
     ]
-    codes = np.where(requests["guidance_index"].isna(), np.argmax(holds, axis=0), -1)
+    codes = np.where(requests["guidance_index"].isna(), np.array(holds).argmax(axis=0), -1)
     return pd.Categorical.from_codes(codes, dtype=NO_GUIDANCE)
 
 
@@ -117,7 +117,7 @@ def profile_rows(folds: Sequence[Fold], station: Station) -> pd.DataFrame:
         if fold.ghi:
             intervals = fold.ghi.intervals
             quantiles = fold.ghi.at([percentile / 100 for percentile in USUAL_PERCENTILES])
-            table = fold.requests[[*WHICH_FORECAST, "own", "no_sun"]].take(intervals["request"])
+            table = fold.requests[[*WHICH_FORECAST, "own", "no_sun"]].take(intervals["request"].to_numpy())
             table[PERCENTILE_COLUMNS] = quantiles.to_numpy()
             parts.append(table.assign(time_utc_end=intervals["end"].array, start=intervals["start"].array))
     table = concat_stations(parts)
@@ -132,7 +132,9 @@ def profile_rows(folds: Sequence[Fold], station: Station) -> pd.DataFrame:
 
 def write_csv(table: pd.DataFrame, path: Path, decimals: int) -> None:
     """With moments in ISO 8601. `to_csv`'s own `date_format` and `float_format` are several times slower."""
-    numbers = table.select_dtypes("floating").astype(float).round(decimals) + 0  # Which makes -0.0 plain.
+    numbers = (
+        table.select_dtypes(["float32", "float64"]).astype(float).round(decimals) + 0
+    )  # Which makes -0.0 plain.
     moments = {
         name: np.datetime_as_string(unix_seconds(column).astype("datetime64[s]"), timezone="UTC")
         for name, column in table.select_dtypes("datetimetz").items()

@@ -97,14 +97,14 @@ def _day_coverage(results: Mapping[str, PowerResult]) -> pd.DataFrame:
     days = concat_stations(one.days for one in results.values()).reindex(columns=needed)
     days = days[days["measured"].notna() & days["daylight"]].astype({"station": str, "slot": str})
     days["day_coverage"] = days["measured"].between(days["p10"], days["p90"])
-    shares = days.groupby(["station", *LEAD], as_index=False)["day_coverage"].mean()
+    shares = days.groupby(["station", *LEAD])[["day_coverage"]].mean().reset_index()
     return shares.assign(compared=PUBLISHED, model=PUBLISHED)
 
 
 def scores_of(subject: Subject, by_owner: pd.DataFrame) -> pd.DataFrame:
-    """By lead: `published`, then each reference, and under one that has fewer intervals `published` on those."""
+    """By lead: `published`, then each reference, and under one with fewer intervals `published` on those."""
     groups = by_owner[by_owner["station"].isin(subject.owners)].drop(columns="station").groupby(_ROW)
-    table = groups.mean().assign(**dict(groups[_ADDED_UP].sum(min_count=1).items())).reset_index()
+    table = groups.mean().drop(columns=_ADDED_UP).join(groups[_ADDED_UP].sum(min_count=1)).reset_index()
     beside = table["compared"] != table["model"]
     partial = table["intervals"] < table.groupby(LEAD)["intervals"].transform("max")
     table = table.assign(
@@ -132,8 +132,8 @@ def power_sheets(subjects: Sequence[Subject], by_owner: pd.DataFrame) -> list[Sh
     """Each subject's models, in kW and as a share of capacity."""
     rows = [row for subject in subjects for row in _sheet_rows(subject, by_owner)]
     in_kw = (
-        "Against the meter, while the sun is up. MAE is of P50; RMSE and bias are of the mean, and a positive "
-        "bias is too high; pinball is the mean loss of P10, P50 and P90."
+        "Against the meter, while the sun is up. MAE is of P50; RMSE and bias are of the mean, and a "
+        "positive bias is too high; pinball is the mean loss of P10, P50 and P90."
     )
     if any(subject.owners[1:] for subject in subjects):
         in_kw += " Several plants' scores are means over them."

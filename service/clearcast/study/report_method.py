@@ -42,10 +42,11 @@ def method(results: Results) -> list[tuple[str, str]]:
         if results.plan.weekly
         else "Fitted once, before the first forecast, though the service refits."
     )
+    slots: list[Slot | UpdateSlot] = [*config.slots, *config.update_slots]
     thresholds = {one.classes for one in trained.values()}
     return [
         ("Version", f"Clearcast {version('clearcast')}"),
-        *((f"Slot {slot.name}", _slot_text(slot)) for slot in (*config.slots, *config.update_slots)),
+        *((f"Slot {slot.name}", _slot_text(slot)) for slot in slots),
         (
             "Scoring",
             f"Begins {start_text(results.start)}. Each forecast saw only what was known at its slot.",

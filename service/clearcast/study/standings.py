@@ -110,7 +110,7 @@ def _side_by_side(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _weighted(pair: pd.DataFrame, measure: Measure) -> pd.DataFrame:
-    """With `ours` and `theirs`: daily losses whose mean over each station, then over stations, is the measure."""
+    """Adds the daily losses `ours` and `theirs`, scaled so that `_mean_of_stations` gives the measure."""
     by_station = pair.groupby("station")
     if measure is COST:  # Which is a total.
         column, weight = "bid_cost", by_station["days"].transform("sum") * by_station.ngroups
