@@ -47,8 +47,9 @@ def status_lines(db: Db, overview: Overview, most_stations: int | None, in_full:
 
 
 def _scored_leads(owner: OwnerState, scores: list[ModelPowerScore]) -> set[tuple[str, int]]:
-    """The first, and those that are bid."""
-    return {*owner.leads[:1], *(score.lead for score in scores if score.own.bid_cost is not None)}
+    """The first, and the first that is bid."""
+    bid = {score.lead for score in scores if score.own.bid_cost is not None}
+    return {*owner.leads[:1], *[lead for lead in owner.leads if lead in bid][:1]}
 
 
 def _coming_forecasts(

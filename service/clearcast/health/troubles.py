@@ -92,7 +92,7 @@ def _of_issuing(owner: OwnerState) -> Iterator[Trouble]:
         yield Trouble(
             "ClearcastSlotMissed",
             "A forecast was missed in the last 24 hours",
-            f"It is never made up. Find out in {_READ_THE_LOG} why the service was down.",
+            f"It is never made up. Look for the cause, usually an outage of the host, in {_READ_THE_LOG}.",
         )
     for waiting in owner.undelivered:
         yield from _of_undelivered(owner.id, waiting)
