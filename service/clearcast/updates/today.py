@@ -9,10 +9,9 @@ import pandas as pd
 from clearcast.config import Station
 from clearcast.models.intervals import IntervalForecast
 from clearcast.quality.limits import FAULTS
-from clearcast.scoring.ranges import consecutive
 from clearcast.series.lookup import find_rows
 from clearcast.series.quantities import POWER
-from clearcast.tables import Floats, Ints, Mask, per_row, ratio, sum_by
+from clearcast.tables import Floats, Ints, Mask, consecutive, per_row, ratio, sum_by
 from clearcast.times import DAY_S, HOUR_S, QUARTER_S
 from clearcast.times.columns import as_moments, unix_seconds
 
@@ -43,7 +42,7 @@ def today_as_of(
     stations: Mapping[str, Station],
     live: bool,
 ) -> Today:
-    """See `features.prepare` for the parameters."""
+    """See `inputs.prepare` for the parameters."""
     quarters = _with_readings(_base_quarters(base), readings)
     request = quarters["request"].to_numpy()
     position = np.arange(len(quarters)) - np.searchsorted(request, request)
@@ -56,8 +55,7 @@ def today_as_of(
 
     known_until = unix_seconds(updates["issue_time"])[:, None].astype(float)
     if not live:
-        feed = "meter" if POWER in readings else "source"
-        delay_hours = per_row(updates, stations, lambda one: getattr(getattr(one, feed), "delay_hours", 0))
+        delay_hours = per_row(updates, stations, lambda station: _delay_hours(station, POWER in readings))
         known_until -= delay_hours[:, None] * HOUR_S
     clear, sample_end = by_update("clear", 0), by_update("sample_end", np.inf)
     known = (sample_end <= known_until) & (clear > LEAST_LIGHT * clear.max(axis=1, keepdims=True))
@@ -75,6 +73,11 @@ def today_as_of(
         left_out=known & faulty,
         fault=by_update("fault", -1).astype(int),
     )
+
+
+def _delay_hours(station: Station, power: bool) -> float:
+    """The power of a plant without a meter is worked out from its sensor."""
+    return station.meter.delay_hours if power and station.meter else station.delay_hours
 
 
 def _base_quarters(base: IntervalForecast) -> pd.DataFrame:
