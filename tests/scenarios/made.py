@@ -14,10 +14,13 @@ QUARTER, HOUR = timedelta(minutes=15), timedelta(hours=1)
 LOWEST_INDEX, HIGHEST_INDEX = 0.1, 1.1
 
 
-def plant(name, latitude=48.1, longitude=11.6, timezone="Europe/Berlin", minutes=15, delay_hours=0):
+def plant(
+    name, latitude=48.1, longitude=11.6, timezone="Europe/Berlin", minutes=15, delay_hours=0, guided=True
+):
     meter = {"kind": "table", "path": "/meter.csv", "delay_hours": delay_hours}
     place = {"latitude": latitude, "longitude": longitude, "altitude_m": 100, "timezone": timezone}
-    return Station(id=name, meter=meter, profile_minutes=minutes, **place)
+    guidance = {"kind": "table", "path": "/guidance.csv"} if guided else None
+    return Station(id=name, meter=meter, guidance=guidance, profile_minutes=minutes, **place)
 
 
 def by_id(*stations):
@@ -32,6 +35,7 @@ def forecast_of(stations, dates):
             "date": np.tile(np.array(dates, "datetime64[s]"), len(stations)),
         }
     )
+    requests["issue_time"] = requests["date"].dt.tz_localize("UTC") - 12 * HOUR
     sky = clear_sky_quarters(stations, requests)
     quarters = sky["station"].map({name: one.profile_minutes // 15 for name, one in stations.items()})
     sky["interval"] = sky.groupby("day").cumcount() // quarters.astype(int)

@@ -20,7 +20,7 @@ from tests.scenarios.made import at_levels, by_id, forecast_of, plant
 DAY = "2025-06-21"
 PAST = pd.date_range(end="2025-06-19", periods=HISTORY_DAYS)
 NOON = pd.Timestamp("2025-06-21T11:00Z")
-MUNICH, AUGSBURG, MADRID = plant("munich"), plant("augsburg", 48.3, 11.2), plant("madrid", 40.4, -3.7)
+MUNICH, DACHAU, MADRID = plant("munich"), plant("dachau", 48.2, 11.5), plant("madrid", 40.4, -3.7)
 
 
 def weather(seed, memory=0.9, days=HISTORY_DAYS):
@@ -57,7 +57,7 @@ def test_a_plants_scenarios_are_the_same_in_any_batch():
 
 
 def test_new_plants_move_together_the_more_the_nearer_they_are():
-    near, far = (correlation_at_noon(draw(by_id(MUNICH, other))) for other in (AUGSBURG, MADRID))
+    near, far = (correlation_at_noon(draw(by_id(MUNICH, other))) for other in (DACHAU, MADRID))
     assert near > 0.5
     assert abs(far) < 0.2
 
@@ -73,8 +73,8 @@ def test_distant_plants_whose_errors_went_together_move_together():
 
 
 def test_near_plants_whose_errors_were_independent_move_apart():
-    dependences = {"munich": learnt(MUNICH, weather(0)), "augsburg": learnt(AUGSBURG, weather(1))}
-    assert correlation_at_noon(draw(by_id(MUNICH, AUGSBURG), dependences)) < 0.35
+    dependences = {"munich": learnt(MUNICH, weather(0)), "dachau": learnt(DACHAU, weather(1))}
+    assert correlation_at_noon(draw(by_id(MUNICH, DACHAU), dependences)) < 0.35
 
 
 def test_plants_trained_a_week_apart_still_move_together():
@@ -86,8 +86,26 @@ def test_plants_trained_a_week_apart_still_move_together():
     assert correlation_at_noon(draw(by_id(MUNICH, MADRID), dependences)) > 0.5
 
 
+@pytest.mark.parametrize("trained", [False, True])
+def test_with_less_skill_the_hours_move_together_more(trained):
+    dependences = {"munich": learnt(MUNICH, weather(0))} if trained else {}
+
+    def day_band(**columns):
+        return np.ptp(day_energy(draw(by_id(MUNICH), dependences, **columns)).at([0.1, 0.9]).to_numpy())
+
+    assert day_band() < day_band(issue_time=NOON - pd.Timedelta(days=7)) < day_band(missing_guidance=True)
+
+
+def test_without_guidance_new_plants_share_weather_systems():
+    stations = [
+        by_id(plant("a", guided=guided), plant("b", 50, 11, guided=guided)) for guided in (True, False)
+    ]
+    guided, unguided = (correlation_at_noon(draw(pair)) for pair in stations)
+    assert unguided > guided + 0.15
+
+
 def test_errors_just_after_a_reading_are_less_alike_between_plants():
-    stations = by_id(MUNICH, AUGSBURG)
+    stations = by_id(MUNICH, DACHAU)
     updated = correlation_at_noon(draw(stations, last_observed_at=NOON))
     assert updated < correlation_at_noon(draw(stations)) - 0.3
 

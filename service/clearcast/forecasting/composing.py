@@ -13,7 +13,7 @@ from clearcast.config.slots import USUAL_PERCENTILES
 from clearcast.forecasting.day_ahead import DayForecasts
 from clearcast.forecasting.schedule import ON_TIME, Lead
 from clearcast.models.intervals import IntervalForecast
-from clearcast.scenarios import PortfolioForecast, day_energy, share_bid, summarise_energy, summarise_power
+from clearcast.scenarios import PortfolioTotal, day_energy, share_bid, summarise_energy, summarise_power
 from clearcast.series.classes import LABELS
 from clearcast.tables import Floats
 from clearcast.times import iso_utc
@@ -185,7 +185,7 @@ def add_power(
     return energies
 
 
-def portfolio_message(issue: Issue, forecast: PortfolioForecast, members: Message, now: datetime) -> Message:
+def portfolio_message(issue: Issue, forecast: PortfolioTotal, members: Message, now: datetime) -> Message:
     """`members` has `status`, `reasons`, `filled` and `left_out`."""
     slot, profiles = issue.lead.slot, bare_profiles(forecast.power)
     energies = add_power(profiles, forecast.power, forecast.energy(), [slot])

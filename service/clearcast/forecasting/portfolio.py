@@ -9,7 +9,7 @@ import pandas as pd
 
 from clearcast.config import Portfolio, Station
 from clearcast.models.intervals import IntervalForecast
-from clearcast.scenarios import PortfolioForecast, PortfolioSum, Scenarios
+from clearcast.scenarios import PortfolioSum, PortfolioTotal, Scenarios
 from clearcast.solar.clear_sky import clear_sky_quarters
 from clearcast.tables import Floats, Ints, consecutive, station_column, sum_by
 from clearcast.times import HOUR_S, QUARTER_S
@@ -81,7 +81,7 @@ def profile_step(members: Mapping[str, Station], periods: pd.DataFrame) -> timed
 
 @dataclass(frozen=True)
 class Total:
-    forecast: PortfolioForecast
+    forecast: PortfolioTotal
     references: pd.DataFrame  # The sums of the members' REFERENCES; NaN where one of them has none.
 
 

@@ -3,14 +3,14 @@
 from clearcast.scenarios.bids import share_bid, summarise_energy, summarise_power
 from clearcast.scenarios.dependence import HISTORY_DAYS, UNTRAINED, Dependence, fit_dependence
 from clearcast.scenarios.draw import Scenarios, day_energy, draw_scenarios
-from clearcast.scenarios.portfolio import PortfolioForecast, PortfolioSum
+from clearcast.scenarios.portfolio import PortfolioSum, PortfolioTotal
 
 __all__ = [
     "HISTORY_DAYS",
     "UNTRAINED",
     "Dependence",
-    "PortfolioForecast",
     "PortfolioSum",
+    "PortfolioTotal",
     "Scenarios",
     "day_energy",
     "draw_scenarios",

@@ -5,7 +5,7 @@ import pandas as pd
 
 from clearcast.config import BaseSlot
 from clearcast.models.intervals import LEVELS, IntervalForecast, column_of
-from clearcast.scenarios.portfolio import PortfolioForecast
+from clearcast.scenarios.portfolio import PortfolioTotal
 from clearcast.tables import Floats, sum_by
 from clearcast.times import HOUR_S
 from clearcast.times.columns import unix_seconds
@@ -43,7 +43,7 @@ def summarise_energy(energy: IntervalForecast, power: IntervalForecast, slot: Ba
 
 
 def share_bid(
-    portfolio: PortfolioForecast, total_kw: pd.Series, resolution_kw: float | None = None
+    portfolio: PortfolioTotal, total_kw: pd.Series, resolution_kw: float | None = None
 ) -> pd.DataFrame:
     """Each plant's part of a portfolio's bid, or of any of its quantiles, with a column for each member.
 

@@ -16,8 +16,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from scipy.special import ndtri
 
 from clearcast.models.intervals import IntervalForecast
-from clearcast.scoring.ranges import consecutive
-from clearcast.tables import Floats
+from clearcast.tables import Floats, consecutive
 from clearcast.times import DAY_S, QUARTER_S
 from clearcast.times.columns import as_dates, unix_seconds
 

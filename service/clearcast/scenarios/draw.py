@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from clearcast.config import Site
+from clearcast.config import Station
 from clearcast.models.intervals import LEVELS, IntervalForecast, interpolate_columns
 from clearcast.scenarios.copula import SCENARIO_COUNT, normal_paths
 from clearcast.scenarios.dependence import UNTRAINED, Dependence
-from clearcast.tables import Floats, Ints
-from clearcast.times import HOUR_S, QUARTER_S
-from clearcast.times.columns import as_moments, unix_seconds
+from clearcast.tables import Floats, Ints, per_row
+from clearcast.times import DAY_S, HOUR_S, QUARTER_S
+from clearcast.times.columns import as_moments, day_starts, unix_seconds
+
+# Days from the issue to the start of the day, over which errors come to last as they do without guidance.
+SKILL_FADES_DAYS = (2.0, 9.0)
 
 _LEVEL_OF_RANK = (np.arange(SCENARIO_COUNT) + 0.5) / SCENARIO_COUNT
 # By (level, rank): a matrix that interpolates an interval's quantiles at the level of each rank.
@@ -31,7 +34,7 @@ def draw_scenarios(
     dependences: Mapping[str, Dependence],
     forecast: IntervalForecast,
     requests: pd.DataFrame,
-    stations: Mapping[str, Site],
+    stations: Mapping[str, Station],
 ) -> Scenarios:
     """Join the intervals' distributions into scenarios.
 
@@ -42,13 +45,15 @@ def draw_scenarios(
     Parameters
     ----------
     dependences : by station. One that is absent counts as `UNTRAINED`.
-    requests : has `station`. For updates it also has `last_observed_at`: what was measured by then is no
-        longer uncertain, which leaves the short and local part of the error.
+    requests : has `station`, `date` and `issue_time`, and may have `missing_guidance`. For updates it also
+        has `last_observed_at`: what was measured by then is no longer uncertain, which leaves the short and
+        local part of the error.
     """
     quantiles = forecast.quantiles.to_numpy()
     start, end = (unix_seconds(forecast.intervals[name]) // QUARTER_S for name in ("start", "end"))
     uncertain = quantiles[:, -1] > quantiles[:, 0]
     names, observed_quarter = requests["station"].tolist(), _observed_quarters(requests)
+    skill_lost = _skill_lost(requests, stations) if names else []
 
     values = np.empty((len(quantiles), SCENARIO_COUNT), np.float32)
     values[~uncertain] = quantiles[~uncertain, :1]
@@ -56,14 +61,14 @@ def draw_scenarios(
         rows = all_rows.start + np.flatnonzero(uncertain[all_rows])
         if not len(rows):
             continue
-        name = names[request]
-        paths = _interval_paths(
-            stations[name],
-            dependences.get(name, UNTRAINED),
-            start[rows],
-            end[rows],
-            observed_quarter.get(request),
-        )
+        name, observed = names[request], observed_quarter.get(request)
+        span = [start[rows[0]], end[rows[-1]] - 1, *([] if observed is None else [observed])]
+        first = min(span)
+        quarters = np.arange(first, max(span) + 1)
+        paths = normal_paths(stations[name], dependences.get(name, UNTRAINED), quarters, skill_lost[request])
+        if observed is not None:
+            paths = _conditioned(paths, paths[observed - first])
+        paths = _interval_sums(paths, start[rows] - first, end[rows] - first)
         values[rows[:, None], paths.argsort(axis=1)] = quantiles[rows] @ _RANK_WEIGHTS
     return Scenarios(forecast, pd.DataFrame(values, copy=False))
 
@@ -77,23 +82,25 @@ def _observed_quarters(requests: pd.DataFrame) -> dict[int, int]:
     return dict(zip(observed.tolist(), quarters.tolist(), strict=True))
 
 
-def _interval_paths(
-    site: Site, dependence: Dependence, start: Ints, end: Ints, observed: int | None
-) -> Floats:
-    """By (interval, scenario): the sum of the paths over each interval's quarter-hours."""
-    quarters = np.arange(start[0], end[-1])
-    if observed is None:
-        paths = normal_paths(site, dependence, quarters)
-    else:
-        # A Gaussian is conditioned on a value by taking away its regression on that value.
-        quarters = np.arange(min(start[0], observed), max(end[-1], observed + 1))
-        paths = normal_paths(site, dependence, quarters)
-        known = paths[observed - quarters[0]]
-        paths = paths - np.outer(paths @ known / (known @ known), known)
-    first, last = start - quarters[0], end - 1 - quarters[0]
-    sums = paths[first]
-    for step in range(1, (last - first).max() + 1):
-        sums += paths[np.minimum(first + step, last)]
+def _skill_lost(requests: pd.DataFrame, stations: Mapping[str, Station]) -> list[float]:
+    """For each request: 0 with fresh guidance, and 1 without any."""
+    lead_days = (unix_seconds(day_starts(stations, requests)) - unix_seconds(requests["issue_time"])) / DAY_S
+    unguided = per_row(requests, stations, lambda station: station.guidance is None)
+    if "missing_guidance" in requests:
+        unguided = unguided | requests["missing_guidance"].to_numpy()
+    return list(map(float, np.where(unguided, 1, np.interp(lead_days, SKILL_FADES_DAYS, (0, 1)))))
+
+
+def _conditioned(paths: Floats, known: Floats) -> Floats:
+    """What is left of Gaussian paths once one value is known: each less its regression on that value."""
+    return np.asarray(paths - np.outer(paths @ known / (known @ known), known))
+
+
+def _interval_sums(paths: Floats, start: Ints, end: Ints) -> Floats:
+    """By (interval, scenario). An interval that is shorter than the others repeats its last quarter-hour."""
+    sums = paths[start]
+    for step in range(1, (end - start).max()):
+        sums += paths[np.minimum(start + step, end - 1)]
     return np.asarray(sums)
 
 

@@ -11,15 +11,14 @@ from clearcast.config import Site
 from clearcast.models.intervals import LEVELS, IntervalForecast
 from clearcast.scenarios.copula import SCENARIO_COUNT
 from clearcast.scenarios.draw import Scenarios, day_energy, quantiles_of
-from clearcast.scoring.ranges import consecutive
 from clearcast.solar.clear_sky import clear_sky_at
-from clearcast.tables import Floats, Ints, station_column
+from clearcast.tables import Floats, Ints, consecutive, station_column
 from clearcast.times import QUARTER_S, from_unix, iso_utc
 from clearcast.times.columns import as_moments, unix_seconds
 
 
 @dataclass(frozen=True)
-class PortfolioForecast:
+class PortfolioTotal:
     """In kW. A `request` is a row of the periods, and `station` is the portfolio's id."""
 
     scenarios: Scenarios
@@ -96,7 +95,7 @@ class PortfolioSum:
                 self._means[target, member] = mean[source]
                 self._quantiles[target, member] = quantiles[source]
 
-    def result(self, without: Collection[str] = ()) -> PortfolioForecast:
+    def result(self, without: Collection[str] = ()) -> PortfolioTotal:
         """Raises ValueError if a member was added twice, or lacks a time at which its sun is up.
 
         Members in `without` may be lacking, and then count as zero. The caller must say so in its message.
@@ -113,7 +112,7 @@ class PortfolioSum:
         }
         values, means = (_interval_means(sums, first, quarters) for sums in (self._values, self._means))
         total = IntervalForecast(pd.DataFrame(intervals), quantiles_of(values), pd.Series(means.sum(axis=1)))
-        return PortfolioForecast(
+        return PortfolioTotal(
             Scenarios(total, pd.DataFrame(values, copy=False)),
             pd.DataFrame(means, columns=list(self._members)),
             _interval_means(self._quantiles, first, quarters),

@@ -7,9 +7,8 @@ import pandas as pd
 
 from clearcast.config import Bid
 from clearcast.scoring.power_scores import PUBLISHED, SUM_COLUMNS
-from clearcast.scoring.ranges import consecutive
 from clearcast.series.lookup import row_keys
-from clearcast.tables import Floats, Ints, ratio, station_codes, sum_by
+from clearcast.tables import Floats, Ints, consecutive, ratio, station_codes, sum_by
 from clearcast.times import DAY_S, HOUR_S, MINUTE_S, QUARTER_S
 from clearcast.times.columns import unix_seconds
 
@@ -63,7 +62,10 @@ def power_sums(
 def _interval_terms(table: pd.DataFrame, bids: Mapping[str, Bid]) -> pd.DataFrame:
     hours = _seconds(table) / HOUR_S
     measured, mean = table["measured"].to_numpy(float), table["mean"].to_numpy(float)
-    value = {name: table[name].fillna(table["mean"]).to_numpy(float) for name in ("bid", *SCORED_LEVELS)}
+    value = {
+        name: np.where(table[name].isna(), mean, table[name].to_numpy(float))
+        for name in ("bid", *SCORED_LEVELS)
+    }
     has_band = table["p10"].notna().to_numpy()
     pinball = [_linear_loss(value[name], measured, 1 - level, level) for name, level in SCORED_LEVELS.items()]
 
