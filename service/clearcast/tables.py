@@ -5,6 +5,7 @@ each table's columns.
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from itertools import compress
 from typing import Any, TypeVar
 
@@ -18,10 +19,18 @@ Mask = NDArray[np.bool_]
 Item = TypeVar("Item")
 
 
+@lru_cache(maxsize=256)
+def categories_of(names: tuple[str, ...]) -> pd.CategoricalDtype:
+    """pandas checks each new set of categories, which costs more than most sums over them."""
+    return pd.CategoricalDtype(pd.Index(names, dtype=str))
+
+
 def station_column(ids: Iterable[str], rows_each: Ints | list[int] | int) -> pd.Categorical:
     """The `station` column of a table that has those stations' rows one after another."""
-    names = list(ids)
-    return pd.Categorical.from_codes(np.repeat(np.arange(len(names)), rows_each), pd.Index(names, dtype=str))
+    names = tuple(ids)
+    return pd.Categorical.from_codes(
+        np.repeat(np.arange(len(names)), rows_each), dtype=categories_of(names), validate=False
+    )
 
 
 def station_codes(table: pd.DataFrame) -> tuple[list[str], Ints]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from clearcast.forecasting import sky as sky_stage
 from clearcast.forecasting.station_model import StationModel, plants_of
 from clearcast.forecasting.training import last_arrived_date
 from clearcast.models.intervals import IntervalForecast
-from clearcast.plant import SCREENING_DAYS, PlantModel, screen_meter
+from clearcast.plant import PlantModel, screen_meter
 from clearcast.power import stage as power_stage
 from clearcast.scenarios import Scenarios, draw_scenarios
 from clearcast.series.records import Records
@@ -24,10 +25,10 @@ SKY_REASONS = ("old_measurements", "little_history", "missing_guidance", "old_gu
 
 
 def history_needed(stations: Mapping[str, Station], now: datetime) -> tuple[date, date]:
-    """The first days of the meters and of the guidance that a forecast at `now` reads."""
+    """The first days of the screened meters and of the guidance that a forecast at `now` reads."""
     today = now.date() - ONE_DAY  # In every zone, it is at least this day.
     delay = timedelta(hours=max((one.meter.delay_hours for one in stations.values() if one.meter), default=0))
-    first_metered = today - delay - timedelta(days=power_stage.METER_DAYS_NEEDED + SCREENING_DAYS + 1)
+    first_metered = today - delay - timedelta(days=power_stage.METER_DAYS_NEEDED)
     longest_delay = timedelta(hours=max(one.delay_hours for one in stations.values()))
     return first_metered, min(
         first_metered, today - longest_delay - timedelta(days=sky_stage.GUIDANCE_DAYS_NEEDED)
@@ -65,12 +66,15 @@ class DayForecasts:
         return plants_of(self.records.stations, self.models)
 
     @cached_property
+    def _screened(self) -> pd.DataFrame:
+        return screen_meter(self.plants, self.records)
+
+    @cached_property
     def power(self) -> power_stage.PowerPrediction | None:
         """For the requests of the stations in `plants`; None if there are none."""
         if not self.plants:
             return None
-        screened = replace(self.records, meter=screen_meter(self.plants, self.records))
-        inputs = power_stage.prepare(screened, self.requests, self.plants)
+        inputs = power_stage.prepare(replace(self.records, meter=self._screened), self.requests, self.plants)
         return power_stage.predict(
             {name: model.power for name, model in self.models.items()}, inputs, self.ghi
         )
@@ -80,7 +84,8 @@ class DayForecasts:
         if self.power is None:
             return None
         dependences = {name: model.dependence for name, model in self.models.items()}
-        return draw_scenarios(dependences, self.power.published, self.requests, self.records.stations)
+        requests = self.requests.assign(missing_guidance=self.sky.days["missing_guidance"])
+        return draw_scenarios(dependences, self.power.published, requests, self.records.stations)
 
     @cached_property
     def reasons(self) -> list[list[str]]:
@@ -88,11 +93,12 @@ class DayForecasts:
         lacking = {name: self.sky.days[name].to_numpy() for name in SKY_REASONS} | self._meter_reasons()
         lacking["check_guidance"] = self.sky.days["guidance_ruled_out"].to_numpy()
         found = np.column_stack(list(lacking.values())).tolist()
-        return [[name for name, holds in zip(lacking, row, strict=True) if holds] for row in found]
+        dark = self.sky.days["no_sun"].tolist()  # Polar night needs no data.
+        return [list(compress(lacking, row)) * (not no_sun) for row, no_sun in zip(found, dark, strict=True)]
 
     def _meter_reasons(self) -> dict[str, np.ndarray]:
         unknown_plant, old_meter = np.zeros((2, len(self.requests)), bool)
-        stations, meter = self.records.stations, self.records.meter
+        stations, meter = self.records.stations, self._screened
         if any(stations[name].meter for name in self.models):
             measured = meter[meter["measured_share"] > 0] if len(meter) else meter
             newest = measured.groupby("station", observed=True)["date"].max().dt.date if len(measured) else {}

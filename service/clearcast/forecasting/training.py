@@ -11,7 +11,7 @@ from clearcast.config import Station
 from clearcast.forecasting import sky as sky_stage
 from clearcast.forecasting.schedule import Lead, lead_requests
 from clearcast.forecasting.station_model import StationModel, plants_of
-from clearcast.plant import PlantModel, equivalent_readings, learn_plant, screen_meter
+from clearcast.plant import PlantModel, equivalent_readings, learn_plant, screen
 from clearcast.power import stage as power_stage
 from clearcast.scenarios import fit_dependence
 from clearcast.series.days import GOOD, assess_days
@@ -76,15 +76,19 @@ def train(
             )
         model = replace(model, sky=sky_stage.fit(inputs, records, previous.sky if previous else None))
     if plant and leads:
-        model = _with_power(model, replace(records, meter=screen_meter(plants, records)), station, leads)
+        model = _with_power(model, replace(records, meter=records.screened), station, leads)
     return Training(model, days)
 
 
 def with_metered_days(records: Records, station: Station, plant: PlantModel | None, now: datetime) -> Records:
-    """A station without a sensor gets its readings and days from its meter, through the plant."""
-    if station.source or plant is None:
+    """With the meter screened. A station without a sensor gets its readings and days from it."""
+    plants = {station.id: plant} if plant else {}
+    if not (screening := screen(plants, records)):
         return records
-    readings = equivalent_readings({station.id: plant}, records)
+    records = replace(records, screened=screening.meter)
+    if station.source:
+        return records
+    readings = equivalent_readings(plants, records, screening)
     days = assess_days(records.stations, readings, now)
     return replace(
         records,

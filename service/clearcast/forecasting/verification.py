@@ -12,7 +12,7 @@ from clearcast.forecasting.within_day import SCORED_LEADS_MIN
 from clearcast.models.intervals import IntervalForecast
 from clearcast.scenarios import Scenarios, day_energy, summarise_energy, summarise_power
 from clearcast.scoring.power import DAY_KEYS, benchmark_as_of, measured_power, power_sums
-from clearcast.scoring.power_scores import PUBLISHED
+from clearcast.scoring.power_scores import DAY_AHEAD, PUBLISHED
 from clearcast.series.lookup import on_days
 from clearcast.solar.clear_sky import clear_sky_at
 from clearcast.tables import Floats, concat_stations, station_column, sum_by
@@ -145,6 +145,13 @@ def observed_total(
 
 def daily_sums(table: pd.DataFrame, observations: pd.DataFrame, bids: Mapping[str, Bid]) -> pd.DataFrame:
     """`power_sums` of `to_score`'s rows, by SCORE_KEYS. Whole days count where no interval does."""
+    if table.empty:
+        return table
+    if (updates := table["lead_minutes"] > 0).any():  # They are held against the newest median of their day.
+        said = table[~updates & ~table["whole_day"]].rename(
+            columns={"issue_time": "available_at", "p50": "power_kw"}
+        )
+        observations = observations.assign(**{DAY_AHEAD: benchmark_as_of(said, table[updates])})
     table = pd.concat([table, observations[["measured"]]], axis="columns")
     measured = table["measured"].notna()
     table_days = table[measured & ~table["whole_day"]]

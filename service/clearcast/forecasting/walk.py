@@ -15,8 +15,8 @@ from clearcast.forecasting.day_ahead import DayForecasts, history_needed
 from clearcast.forecasting.schedule import Lead, lead_requests
 from clearcast.forecasting.sky_classes import class_forecasts
 from clearcast.forecasting.station_model import StationModel, plants_of
-from clearcast.forecasting.training import Training, last_arrived_date, train, with_metered_days
-from clearcast.forecasting.within_day import bases_of, newest_guidance_s, update_days
+from clearcast.forecasting.training import Training, train, with_metered_days
+from clearcast.forecasting.within_day import bases_of, newest_guidance_s, update_days, without_limits
 from clearcast.models.hmm import FEWEST_DAYS
 from clearcast.models.intervals import IntervalForecast
 from clearcast.plant import SCREENING_DAYS
@@ -109,22 +109,20 @@ def _records_of_fold(
 ) -> Records:
     """Just what these forecasts read, with a meter's days as the fold's plant gives them."""
     first_metered, first_guided = history_needed({station.id: station}, now)
+    first_screened = first_metered - timedelta(days=SCREENING_DAYS)
     known = replace(
         records,
-        meter=between_dates(records.meter, first_metered, last),
-        guidance=between_dates(records.guidance, first_guided, last + ONE_DAY),
-        readings=between_dates(records.readings, first_metered - timedelta(hours=station.delay_hours), last),
+        meter=between_dates(records.meter, first_screened, last),
+        guidance=between_dates(records.guidance, min(first_guided, first_screened), last + ONE_DAY),
+        readings=between_dates(records.readings, first_screened - timedelta(hours=station.delay_hours), last),
     )
     plant = plants_of(records.stations, {station.id: training.model}).get(station.id)
-    if station.source or plant is None:
-        return known
-    first_new = last_arrived_date(station, station.delay_hours, now) + ONE_DAY
-    recent = between_dates(records.meter, first_new - timedelta(days=SCREENING_DAYS), last)
-    whenever = local_moment(station.timezone, last + 2 * ONE_DAY)
-    derived = with_metered_days(replace(known, meter=recent), station, plant, whenever)
-    new_days = derived.days[~on_days(derived.days, training.days)]
-    days = concat_stations([training.days, new_days])
-    return replace(known, days=days, readings=derived.readings)
+    derived = with_metered_days(known, station, plant, local_moment(station.timezone, last + 2 * ONE_DAY))
+    if station.source or derived is known:
+        return derived
+    return replace(
+        derived, days=concat_stations([training.days, derived.days[~on_days(derived.days, training.days)]])
+    )
 
 
 def _with_forecasts(fold: Fold, records: Records, station: Station, plan: Plan) -> Fold:
@@ -173,7 +171,7 @@ def _updated(records: Records, station: Station, model: StationModel, updates: p
     runs = updates.assign(run=newest_guidance_s(records.guidance, updates))
     renewed = ~runs.duplicated(["date", "run"])
     requests = updates.loc[renewed, ["station", "date", "issue_time", "lead"]].reset_index(drop=True)
-    forecasts = DayForecasts(records, {station.id: model}, requests)
+    forecasts = without_limits(DayForecasts(records, {station.id: model}, requests))
     if not forecasts.power:
         return None
     bases = {POWER: bases_of(forecasts)[POWER]}

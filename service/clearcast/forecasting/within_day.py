@@ -5,6 +5,7 @@ made at the day's first update, or at the first one after newer guidance had com
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -36,6 +37,11 @@ def newest_guidance_s(guidance: pd.DataFrame, updates: pd.DataFrame) -> Ints:
             newest, update, available_s * (available_s <= unix_seconds(updates["issue_time"])[update])
         )
     return newest
+
+
+def without_limits(forecasts: DayForecasts) -> DayForecasts:
+    """A base serves for hours, so each update applies the limits of its own moment."""
+    return replace(forecasts, records=replace(forecasts.records, limits=pd.DataFrame()))
 
 
 def bases_of(forecasts: DayForecasts) -> dict[str, IntervalForecast]:

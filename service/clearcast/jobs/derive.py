@@ -1,18 +1,14 @@
-"""Bringing the days up to date with what they rest on: the clock, the meter and the settings."""
+"""Bringing the days up to date with what they rest on: the clock and the settings."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from datetime import date, datetime
 from functools import partial
 
 import pandas as pd
 
 from clearcast.config import Station
-from clearcast.forecasting.station_model import plants_of
 from clearcast.guidance.intake import to_guidance
 from clearcast.jobs.context import Context
-from clearcast.jobs.records import load_models, metering_records
-from clearcast.plant import equivalent_readings, meter_days
 from clearcast.series.days import assess_days
 from clearcast.series.lookup import on_days
 from clearcast.series.quantities import GHI, POWER
@@ -21,11 +17,9 @@ from clearcast.series.samples import Samples
 from clearcast.store import days as stored_days
 from clearcast.store import models, series, stations
 from clearcast.store.connection import Db, writing
-from clearcast.tables import concat_stations, per_row, station_column
+from clearcast.tables import concat_stations, station_column
 from clearcast.times import from_unix, local_date
 from clearcast.times.columns import day_starts
-
-STATION_DAYS_AT_ONCE = 2000  # Of meters that are worked on together; it bounds memory.
 
 
 def close_days(context: Context) -> None:
@@ -52,51 +46,10 @@ def _close(db: Db, now: datetime, opened: Mapping[str, tuple[Station, date]]) ->
     stations.update(db, {name: {"open_date": None} for name in opened})
 
 
-def derive_metered_days(context: Context, chosen: Mapping[str, Station]) -> None:
-    """For each meter with new readings: its days' energy and flags, and without a sensor their index."""
-    now = from_unix(context.now())
-    changed = stations.meter_changes(context.db, [name for name, station in chosen.items() if station.meter])
-    for group in _of_similar_span(changed, now.date()):
-        with writing(context.db):
-            context.together(
-                {name: chosen[name] for name in group}, partial(_derive_metered, context.db, now)
-            )
-        context.beat()
-
-
-def _of_similar_span(first_dates: Mapping[str, date], today: date) -> Iterator[list[str]]:
-    group: list[str] = []
-    for name in sorted(first_dates, key=first_dates.__getitem__):
-        if group and (len(group) + 1) * (today - first_dates[group[0]]).days > STATION_DAYS_AT_ONCE:
-            yield group
-            group = []
-        group.append(name)
-    if group:
-        yield group
-
-
-def _derive_metered(db: Db, now: datetime, metered: Mapping[str, Station]) -> None:
-    if not (first_dates := stations.meter_changes(db, metered)):  # Another job may have come first.
-        return
-    records = metering_records(db, metered, min(first_dates.values()))
-    plants = plants_of(metered, load_models(db, metered, ["plant"])[0])
-
-    def changed(table: pd.DataFrame) -> pd.DataFrame:
-        if table.empty:
-            return table
-        first = per_row(table, metered, lambda station: str(first_dates.get(station.id, date.max)))
-        return table[table["date"].to_numpy() >= first.astype("datetime64[D]")]
-
-    stored_days.save_metered(db, changed(meter_days(plants, records)))
-    if unsensed := {name: plant for name, plant in plants.items() if not metered[name].source}:
-        readings = changed(equivalent_readings(unsensed, replace(records, days=pd.DataFrame())))
-        stored_days.save(db, assess_days(metered, readings, now))
-    stations.note_derived(db, first_dates)
-
-
 def derive_anew(db: Db, station: Station, old_timezone: str, now: datetime) -> None:
     """After a change of position, zone or `exclude`. It goes by what is stored, which the source may lack."""
     own = {station.id: station}
+    series.drop_all(db, series.SCREENED_METER, own)
     old_days = stored_days.listed(db, station.id)
     stored_days.drop(db, old_days)
     for feed, quantity in (("source", GHI), ("meter", POWER)):

@@ -8,7 +8,7 @@ import pandas as pd
 from clearcast.forecasting.day_ahead import DayForecasts
 from clearcast.forecasting.station_model import StationModel
 from clearcast.jobs.context import Context
-from clearcast.jobs.derive import derive_metered_days
+from clearcast.jobs.metering import derive_metered_days
 from clearcast.jobs.records import live_records, load_models
 from clearcast.jobs.retrain import retrain
 from clearcast.series.records import Records

@@ -50,7 +50,7 @@ def live_records(context: Context, stations: Mapping[str, Station], now: datetim
     return Records(
         everyone,
         days=series.load(db, series.DAYS, everyone, today - timedelta(days=sky_stage.DAYS_NEEDED)),
-        meter=series.load_readings(db, "meter", metered, first_metered),
+        screened=series.load(db, series.SCREENED_METER, metered, first_metered),
         guidance=load_guidance(db, stations, first_guided),
         limits=limits.load(db, stations),
         neighbours=neighbours,
@@ -79,16 +79,28 @@ def training_records(context: Context, station: Station, now: datetime) -> Recor
 
 
 def metering_records(db: Db, stations: Mapping[str, Station], first: date) -> Records:
-    """What it takes to screen the meters, and to read the sensors, from `first` on."""
-    metered = {name: station for name, station in stations.items() if station.meter}
+    """What it takes to screen those stations' meters, and to judge their days, from `first` on."""
     sensors = [name for name, station in stations.items() if station.source]
     screened_from = first - timedelta(days=SCREENING_DAYS)
     return Records(
         stations,
-        days=series.load(db, series.DAYS, [name for name in sensors if name in metered], screened_from),
-        readings=series.load_readings(db, "source", sensors, first),
-        meter=series.load_readings(db, "meter", metered, screened_from),
-        guidance=load_guidance(db, metered, screened_from),
+        days=series.load(db, series.DAYS, sensors, screened_from),
+        readings=series.load_readings(db, "source", sensors, screened_from),
+        meter=series.load_readings(db, "meter", stations, screened_from),
+        guidance=load_guidance(db, stations, screened_from),
+        limits=limits.load(db, stations),
+        live=True,
+    )
+
+
+def update_records(db: Db, stations: Mapping[str, Station], first: date, last: date) -> Records:
+    """What updates of those days read."""
+    sensed = [name for name, station in stations.items() if not station.meter]
+    return Records(
+        stations,
+        readings=series.load_readings(db, "source", sensed, first, last),
+        screened=series.load(db, series.SCREENED_METER, stations.keys() - sensed, first, last),
+        guidance=load_guidance(db, stations, first, last),
         limits=limits.load(db, stations),
         live=True,
     )

@@ -4,12 +4,13 @@ import logging
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import pandas as pd
 
 from clearcast.config import Station
 from clearcast.forecasting import sky as sky_stage
+from clearcast.forecasting.day_ahead import history_needed
 from clearcast.forecasting.schedule import Lead, training_leads
 from clearcast.forecasting.station_model import RETRAIN_DAYS, StationModel, capacity_kw
 from clearcast.forecasting.training import train
@@ -157,9 +158,9 @@ def _save_plant(context: Context, station: Station, result: Fitted) -> None:
     if not station.source:
         stored_days.save(db, result.days)
     before = models.trainings(db, [name]).get(name)
-    today = local_date(station.timezone, from_unix(context.now()))
-    if before and before["settings"] and before["retrain_days"] == RETRAIN_DAYS and station.meter:
-        since = today - timedelta(days=RETRAIN_DAYS, hours=station.meter.delay_hours)
+    now = from_unix(context.now())
+    if before and before["settings"] and before["retrain_days"] == RETRAIN_DAYS:
+        since, _ = history_needed({name: station}, now)
     else:  # The older flags were set with a plant that was still a guess.
-        since = stored_days.first_metered_date(db, name) or today
+        since = stored_days.first_metered_date(db, name) or local_date(station.timezone, now)
     stations.note_meter_changed(db, [(name, since)])

@@ -20,9 +20,10 @@ from clearcast.forecasting.verification import at_scored_leads, power_table, to_
 from clearcast.forecasting.within_day import update_days
 from clearcast.jobs import ingest
 from clearcast.jobs.context import Context
+from clearcast.jobs.metering import derive_metered_days
 from clearcast.jobs.portfolios import Members
 from clearcast.jobs.publish import write_files
-from clearcast.jobs.records import load_models, metering_records
+from clearcast.jobs.records import load_models, update_records
 from clearcast.jobs.update_bases import load_bases
 from clearcast.models.intervals import IntervalForecast
 from clearcast.outputs import files
@@ -159,7 +160,8 @@ def _update_stations(
             "own": [own.get(name) == day for name, day in days],
         }
     )
-    records = metering_records(db, stations, series.date_span(rows)[0])
+    derive_metered_days(context, stations)
+    records = update_records(db, stations, *series.date_span(rows))
     bases, lacks = load_bases(context, stations, rows, records.guidance, now)
     models, _ = load_models(db, stations, ["plant", "dependence"])
     updated = update_days(records, plants_of(stations, models), bases, rows)

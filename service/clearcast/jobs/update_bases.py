@@ -8,7 +8,7 @@ import pandas as pd
 
 from clearcast.config import Station
 from clearcast.forecasting.schedule import nearest_lead
-from clearcast.forecasting.within_day import bases_of, newest_guidance_s
+from clearcast.forecasting.within_day import bases_of, newest_guidance_s, without_limits
 from clearcast.jobs.context import Context
 from clearcast.jobs.forecast_days import forecast_days
 from clearcast.models.intervals import LEVELS, IntervalForecast
@@ -60,7 +60,7 @@ def load_bases(
 def _renew(context: Context, stations: Mapping[str, Station], updates: pd.DataFrame, now: datetime) -> None:
     lead = per_row(updates, stations, lambda station: nearest_lead(context.config, station))
     requests = updates[["station", "date", "issue_time"]].assign(lead=pd.Categorical(lead))
-    forecasts, tables = forecast_days(context, requests, now), []
+    forecasts, tables = without_limits(forecast_days(context, requests, now)), []
     lacks = {name: np.array([name in reasons for reasons in forecasts.reasons]) for name in _LACKS}
     for quantity, base in bases_of(forecasts).items():
         request = base.intervals["request"].to_numpy()

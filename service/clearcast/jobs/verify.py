@@ -19,7 +19,7 @@ from clearcast.forecasting.verification import (
     observed_total,
 )
 from clearcast.jobs.context import Context
-from clearcast.jobs.derive import derive_metered_days
+from clearcast.jobs.metering import derive_metered_days
 from clearcast.quality.findings import DAYS_NEEDED, sensor_findings
 from clearcast.scoring.plant_yield import YIELD_DAYS, recent_yield
 from clearcast.scoring.power_scores import SUM_COLUMNS

@@ -7,7 +7,7 @@ from clearcast.plant.learning import LEARNING_DAYS, learn_plant
 from clearcast.plant.limits import limits_kw
 from clearcast.plant.model import PlantModel, stated_plant
 from clearcast.plant.physics import ac_power_kw, clear_day_kw, usual_air_c
-from clearcast.plant.screening import SCREENING_DAYS, screen_meter
+from clearcast.plant.screening import SCREENING_DAYS, screen, screen_meter
 
 __all__ = [
     "LEARNING_DAYS",
@@ -20,6 +20,7 @@ __all__ = [
     "limits_kw",
     "meter_days",
     "plant_contradictions",
+    "screen",
     "screen_meter",
     "stated_plant",
     "usual_air_c",

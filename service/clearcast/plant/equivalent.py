@@ -30,13 +30,15 @@ AS_IF_CLEAR = 0.6  # A clear sky's diffuse light is known no better than to this
 CLIPPED_INDEX = 1.0  # A sky that keeps a plant at its limit is most often simply clear.
 
 
-def equivalent_readings(plants: Mapping[str, PlantModel], records: Records) -> pd.DataFrame:
+def equivalent_readings(
+    plants: Mapping[str, PlantModel], records: Records, screening: Screening | None = None
+) -> pd.DataFrame:
     """A sensor's table of readings (see `series.readings`) from the meter of each station in `plants`.
 
     The rows are in true time. A sample's GHI follows the clear sky within it, and depends on no later sample.
-    `flagged_at` is that of `screen_meter`.
+    `flagged_at` is that of `screen_meter`. `screening` is `screen` of the same, if it is at hand.
     """
-    found = screen(plants, records)
+    found = screening or screen(plants, records)
     if found is None:
         return pd.DataFrame()
     meter = found.meter

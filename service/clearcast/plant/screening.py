@@ -45,6 +45,8 @@ def screen_meter(plants: Mapping[str, PlantModel], records: Records) -> pd.DataF
 
     `power_kw` is 0 where the inverter was silent in the dark, and otherwise as measured.
     """
+    if len(records.screened):
+        return rows_of(plants, records.screened)
     found = screen(plants, records)
     return pd.DataFrame() if found is None else found.meter
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 PUBLISHED = "published"
+DAY_AHEAD = "day ahead"  # The reference of the updates. With its space, it can be no benchmark's id.
 
 # Each is a sum over the scored intervals, weighted by their hours, so that profiles of any step can be mixed.
 SUM_COLUMNS = (

@@ -24,6 +24,8 @@ class Records:
     days: pd.DataFrame = field(default_factory=pd.DataFrame)  # Index, flag and weather; see `series.days`.
     readings: pd.DataFrame = field(default_factory=pd.DataFrame)  # A sensor's; see `series.readings`.
     meter: pd.DataFrame = field(default_factory=pd.DataFrame)  # The same, with `power_kw`.
+    # `plant.screen_meter` of the meter, where that is at hand. A forecast then reads no `meter`.
+    screened: pd.DataFrame = field(default_factory=pd.DataFrame)
     guidance: pd.DataFrame = field(default_factory=pd.DataFrame)  # As it was issued; see `guidance`.
     limits: pd.DataFrame = field(default_factory=pd.DataFrame)  # `start`, `end`, `limit_kw`, but no `date`.
     neighbours: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -12,7 +12,7 @@ import pvlib
 
 from clearcast.config import Site
 from clearcast.solar import geometry, maps
-from clearcast.tables import Floats, Ints, consecutive, station_codes, station_column, sum_by
+from clearcast.tables import Floats, Ints, categories_of, consecutive, station_codes, station_column, sum_by
 from clearcast.times import DAY_S, HOUR_S, QUARTER_S, QUARTERS_PER_HOUR, YEAR_DAYS, local_moment
 from clearcast.times.columns import Column, as_moments, day_starts, unix_seconds
 
@@ -22,6 +22,7 @@ FINISHED_SHARE = 0.98  # Once this share has passed, the day can have a class.
 
 LOWEST_LIT_COS_ZENITH = -0.01  # Refraction lifts the sun by about 0.57°.
 REFRACTION_AIR_C, HORIZON_REFRACTION_DEG = 12, 0.5667  # pvlib's defaults.
+LOWEST_ELEVATION_DEG = 1e-3  # The air mass has no value below the horizon.
 MONTHS = 12
 QUADRATURE_NODES = 12
 LOWEST_POLAR_LATITUDE_DEG, LONGEST_POLAR_NIGHT_DAYS = 60, 220  # Both are ample, in the sense of NO_SUN_WH_M2.
@@ -50,7 +51,7 @@ def clear_sky_quarters(sites: Mapping[str, Site], days: pd.DataFrame) -> pd.Data
     start = quarter * QUARTER_S
     columns = {
         "day": day,
-        "station": pd.Categorical.from_codes(codes[day], pd.Index(ids, dtype=str), validate=False),
+        "station": pd.Categorical.from_codes(codes[day], dtype=categories_of(tuple(ids)), validate=False),
         "date": days["date"].to_numpy("datetime64[s]")[day],
         "start": as_moments(start),
         **_sun_and_clear_sky([sites[name] for name in ids], codes[day], start + QUARTER_S // 2),
@@ -169,17 +170,20 @@ def _hour_angle_rad(sun: geometry.Ephemeris, longitude_rad: Floats) -> Floats:
 
 
 def _ineichen(sites: list[Site], site: Ints, seconds: Ints, cos_zenith: Floats, dni_extra: Floats) -> Floats:
-    altitude_m = np.array([maps.altitude_m(one) for one in sites])
+    """In single precision, which is ample and twice as fast."""
+    altitude_m = np.array([maps.altitude_m(one) for one in sites], np.float32)
     pressure_pa = pvlib.atmosphere.alt2pres(altitude_m)[site]
-    elevation = np.degrees(np.arcsin(cos_zenith))
+    elevation = np.degrees(np.arcsin(cos_zenith, dtype=np.float32))
     elevation += pvlib.spa.atmospheric_refraction_correction(
         pressure_pa / 100, REFRACTION_AIR_C, elevation, HORIZON_REFRACTION_DEG
     )
-    apparent_zenith = 90 - elevation.clip(min=1e-6)  # The air mass has no value below the horizon.
+    apparent_zenith = 90 - elevation.clip(min=LOWEST_ELEVATION_DEG)
     airmass = pvlib.atmosphere.get_relative_airmass(apparent_zenith)
     airmass = pvlib.atmosphere.get_absolute_airmass(airmass, pressure_pa)
-    turbidity = _linke_turbidity(sites, site, seconds)
-    clear = pvlib.clearsky.ineichen(apparent_zenith, airmass, turbidity, altitude_m[site], dni_extra)
+    turbidity = _linke_turbidity(sites, site, seconds).astype(np.float32)
+    clear = pvlib.clearsky.ineichen(
+        apparent_zenith, airmass, turbidity, altitude_m[site], dni_extra.astype(np.float32)
+    )
     return np.asarray(clear["ghi"])
 
 
@@ -187,6 +191,7 @@ def _linke_turbidity(sites: list[Site], site: Ints, seconds: Ints) -> Floats:
     """Linear between the middles of the months, as in pvlib."""
     monthly = np.array([maps.monthly_linke_turbidity(one) for one in sites])  # By (site, month).
     months_since_mid_january = seconds / (DAY_S * YEAR_DAYS / MONTHS) - 0.5
-    month = np.floor(months_since_mid_january).astype(int)
-    before, after = monthly[site, month % MONTHS], monthly[site, (month + 1) % MONTHS]
-    return np.asarray(before + (months_since_mid_january - month) * (after - before))
+    month = np.floor(months_since_mid_january)
+    cell = site * MONTHS + (month - MONTHS * np.floor(month / MONTHS)).astype(np.intp)
+    change = np.roll(monthly, -1, axis=1) - monthly
+    return np.asarray(monthly.take(cell) + (months_since_mid_january - month) * change.take(cell))

@@ -6,15 +6,12 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from clearcast.store import series
 from clearcast.store.connection import AMONG, Db
 from clearcast.times.columns import as_moments, unix_seconds
 
 
 def clear(db: Db, station: str) -> None:
-    """The base of its updates goes too, since it is capped by them."""
     db.execute("DELETE FROM limits WHERE station = ?", (station,))
-    series.drop_all(db, series.UPDATE_BASE, [station])
 
 
 def replace(db: Db, station: str, limits: pd.DataFrame) -> None:

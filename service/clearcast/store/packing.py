@@ -6,7 +6,8 @@ A layout is a JSON list with an object for each column, in the order of their by
      {"name": "ghi_w_m2", "dtype": "<f4"},
      {"name": "fault", "dtype": "<i2", "categories": ["impossible", "stuck"]}]
 
-`dtype` is NumPy's, so `numpy.frombuffer` reads the rows without Clearcast. A category's -1 means none.
+`dtype` is NumPy's, so `numpy.frombuffer` reads the rows without Clearcast. A category of -1, and a moment
+of -2³¹, mean none.
 """
 
 import json
@@ -18,11 +19,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clearcast.tables import Ints
+from clearcast.tables import Ints, categories_of
 from clearcast.times import DAY_S
 from clearcast.times.columns import as_dates, as_moments, day_numbers, unix_seconds
 
 MOMENT_UNIT, DATE_UNIT = "seconds since first_date 00:00 UTC", "days since first_date"
+NO_MOMENT = -(2**31)
 Description = dict[str, Any]
 
 
@@ -46,7 +48,8 @@ def encode(table: pd.DataFrame, first_day: Ints) -> dict[str, Encoded]:
             values = column.array.codes.astype("<i2")  # type: ignore[attr-defined]
             more = {"categories": column.dtype.categories.tolist()}
         elif isinstance(column.dtype, pd.DatetimeTZDtype):
-            seconds = (unix_seconds(column) - first_day * DAY_S).clip(np.iinfo("i4").min, np.iinfo("i4").max)
+            seconds = (unix_seconds(column) - first_day * DAY_S).clip(NO_MOMENT + 1, -NO_MOMENT - 1)
+            seconds[column.isna().to_numpy()] = NO_MOMENT
             values, more = seconds.astype("<i4"), {"unit": MOMENT_UNIT}
         elif column.dtype.kind == "M":
             values, more = (day_numbers(column) - first_day).astype("<i2"), {"unit": DATE_UNIT}
@@ -96,16 +99,11 @@ def unpack(chunks: Sequence[Chunk]) -> tuple[dict[str, Any], Ints]:
 
 def _decode(column: Description, values: NDArray[Any], first_day: Ints, categories: Mapping[str, Any]) -> Any:
     if "categories" in column:
-        dtype = _categorical_dtype(tuple(categories[column["name"]]))
+        dtype = categories_of(tuple(categories[column["name"]]))
         return pd.Categorical.from_codes(values, dtype=dtype, validate=False)
     if column.get("unit") == MOMENT_UNIT:
-        return as_moments(first_day * DAY_S + values)
+        return as_moments(np.where(values == NO_MOMENT, np.iinfo(np.int64).min, first_day * DAY_S + values))
     return as_dates(first_day + values) if column.get("unit") == DATE_UNIT else values
-
-
-@lru_cache(maxsize=256)
-def _categorical_dtype(categories: tuple[str, ...]) -> pd.CategoricalDtype:
-    return pd.CategoricalDtype(pd.Index(categories, dtype=str))
 
 
 @lru_cache(maxsize=256)

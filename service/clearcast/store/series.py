@@ -29,6 +29,7 @@ class Series(NamedTuple):
 _MONTH = 32
 DAYS = Series("days", _MONTH)
 GUIDANCE = Series("guidance")
+SCREENED_METER = Series("screened meter")  # Just the days that a forecast reads.
 POWER_FORECASTS = Series("power forecasts")  # With their references, for the scores.
 UPDATE_FORECASTS = Series("updates by lead")
 UPDATE_BASE = Series("base of updates")

@@ -18,10 +18,8 @@ from clearcast.forecasting.verification import (
 from clearcast.forecasting.walk import Fold
 from clearcast.models.intervals import IntervalForecast
 from clearcast.scenarios import Dependence, Scenarios, day_energy, draw_scenarios
-from clearcast.scoring.power import benchmark_as_of
 from clearcast.tables import Mask, concat_stations
 
-DAY_AHEAD = "day ahead"  # The reference of the updates. With its space, it can be no benchmark's id.
 # `verification.observed` for a plant, and its like for a portfolio.
 Observe = Callable[[pd.DataFrame, pd.DataFrame, Mapping[str, pd.DataFrame]], pd.DataFrame]
 
@@ -119,21 +117,10 @@ def scored_result(
     intervals["measured"] = observe(intervals, meter, {})["measured"]
     days["measured"] = observe(days, sound_meter, {})["measured"] if len(days) else []
 
-    forecasts, updates = to_score(table[~table["update"]]), to_score(at_scored_leads(table[table["update"]]))
-    bids, sums = {name: slot.bid for name, slot in slots.items() if slot.bid}, []
-    if len(forecasts):
-        sums.append(daily_sums(forecasts, observe(forecasts, sound_meter, evidence.benchmarks), bids))
-    if len(updates):
-        observations = observe(updates, sound_meter, evidence.benchmarks)
-        observations[DAY_AHEAD] = benchmark_as_of(_as_benchmark(intervals[~intervals["update"]]), updates)
-        sums.append(daily_sums(updates, observations, bids))
-    return PowerResult(intervals, days, concat_stations(sums), evidence.capacity_kw)
-
-
-def _as_benchmark(intervals: pd.DataFrame) -> pd.DataFrame:
-    """So that each update is held against the median of the newest forecast of its whole day."""
-    columns = {"issue_time": "available_at", "p50": "power_kw"}
-    return intervals[["station", "start", "end", *columns]].rename(columns=columns)
+    scored = to_score(concat_stations([table[~table["update"]], at_scored_leads(table[table["update"]])]))
+    bids = {name: slot.bid for name, slot in slots.items() if slot.bid}
+    sums = daily_sums(scored, observe(scored, sound_meter, evidence.benchmarks), bids)
+    return PowerResult(intervals, days, sums, evidence.capacity_kw)
 
 
 def power_out(results: Mapping[str, PowerResult]) -> pd.DataFrame:

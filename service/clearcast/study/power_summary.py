@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from clearcast.config import Config
-from clearcast.scoring.power_scores import PUBLISHED, SUM_COLUMNS, power_scores
-from clearcast.study.backtest_power import DAY_AHEAD, PowerResult
+from clearcast.scoring.power_scores import DAY_AHEAD, PUBLISHED, SUM_COLUMNS, power_scores
+from clearcast.study.backtest_power import PowerResult
 from clearcast.study.layout import SAME_DAYS, Column, LeadKey, Sheet
 from clearcast.tables import concat_stations
 

@@ -10,8 +10,8 @@ from clearcast.config import Classes, Slot, UpdateSlot
 from clearcast.forecasting.sky import TRAINING_DAYS
 from clearcast.forecasting.station_model import RETRAIN_DAYS
 from clearcast.models.catalog import CHALLENGERS, LIVE
+from clearcast.scoring.power_scores import DAY_AHEAD
 from clearcast.study.backtest_notes import flag_counts, start_text
-from clearcast.study.backtest_power import DAY_AHEAD
 from clearcast.study.layout import Column, LeadKey, Sheet
 from clearcast.study.results import Results
 

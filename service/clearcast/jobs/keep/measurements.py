@@ -150,6 +150,7 @@ def _make_way(db: Db, feed: str, station: Station, new: pd.DataFrame, correction
     series.drop_readings(db, feed, days[replaced])
     if feed == "meter":
         stored_days.drop_metered(db, days[replaced])
+        series.drop(db, series.SCREENED_METER, days[replaced])
     if feed == "source" or not station.source:
         stored_days.drop(db, days[replaced])
         stored_days.reclassify(db, station.id, station.classes, balanced=False)
