@@ -1,20 +1,16 @@
 """The stations to learn from, each cut before its scored year."""
 
 import hashlib
+import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
 
 from clearcast import config
-from clearcast.guidance.intake import to_guidance
-from clearcast.series.days import assess_days
-from clearcast.series.intake import take_samples
-from clearcast.series.quantities import GHI
+from clearcast.loading import read_station
 from clearcast.series.records import Records
-from clearcast.sources import read_guidance, read_source
 
 SITE_KEYS = ("id", "latitude", "longitude", "altitude_m", "timezone")
 
@@ -31,7 +27,6 @@ class Source:
 
 def read_folder(folder: Path, without: Collection[str] = ()) -> Iterator[Source]:
     """The folder has `stations.csv`, and for each station `ID.csv` and perhaps `ID-guidance.csv`."""
-    now = datetime.now(UTC)
     for site in pd.read_csv(folder / "stations.csv").to_dict("records"):
         name = site["id"]
         if name in without:
@@ -41,17 +36,8 @@ def read_folder(folder: Path, without: Collection[str] = ()) -> Iterator[Source]
         settings = {key: site[key] for key in SITE_KEYS}
         settings |= {key: {"kind": "table", "path": path.name} for key, path in files.items()}
         (station,) = config.parse({"stations": [settings]}, folder).stations
-        stations = {name: station}
-        readings = take_samples(
-            stations, {name: read_source(station, {}, now.timestamp()).samples}, GHI, now
-        ).readings
-        guidance = read_guidance(station, {}, now.timestamp()).samples
-        records = Records(
-            stations,
-            assess_days(stations, readings, now),
-            readings[~readings["daily"]],
-            guidance=to_guidance(stations, {name: guidance} if guidance else {}),
-        )
+        records = read_station(station, time.time()).records
+        records = replace(records, readings=records.readings[~records.readings["daily"]])
         if "test_year" in site:
             records = between(records, pd.Timestamp.min, pd.Timestamp(site["test_year"], 1, 1))
         yield Source(folder.name, station, records, tuple(files.values()))

@@ -26,8 +26,8 @@ GAPS_DAYS = {1: 0.64, 2: 0.17, 3: 0.05, 4: 0.03, 6: 0.03, 8: 0.04, 12: 0.02, 25:
 DELAYS_DAYS = {0: 0.7, 1: 0.2, 3: 0.05, 7: 0.05}
 DAYS_AHEAD = {0: 0.3, 1: 0.16, **dict.fromkeys(range(2, 8), 0.09)}
 TRAINED_DAYS = {0: 0.35, 30: 0.05, 120: 0.1, 365: 0.15, 730: 0.35}  # On which a station's fit saw guidance.
-UNALTERED = 0.4  # The share of a day-ahead station's examples that have its real guidance.
-LONG_LEADS_DRAWS = 3  # Real long leads are scarce, so each draw takes that many of them.
+BIAS_DRIFT = 0.04  # By about this much, a model's bias differs from that in the year before.
+UNALTERED = 0.45  # The share of a day-ahead station's examples that have its real guidance.
 YOUNG = 0.4  # The share of draws in which the record is cut into pieces.
 UNGUIDED, WITHOUT_SHADE, BEHIND_HILLS = 0.2, 0.15, 0.25
 SHADE_DAYS = (20, 60, 400, 400)
@@ -70,28 +70,32 @@ class Case:
 def cases(source: Source, random: np.random.Generator) -> Iterator[Case]:
     guidance = source.records.guidance
     long_leads = len(guidance) and (guidance["start"] - guidance["available_at"]).max() > pd.Timedelta(days=7)
-    for _ in range(LONG_LEADS_DRAWS if long_leads else 1):
-        records, days_ahead = replace(source.records, readings=pd.DataFrame()), int(pick(random, DAYS_AHEAD))
-        if len(guidance) and not long_leads:
-            if random.random() < UNALTERED:
-                days_ahead = 0
-            else:
-                records = variants.other_guidance(records, days_ahead, random)
-        late = source.station.source.model_copy(update={"delay_hours": 24 * pick(random, DELAYS_DAYS)})
-        records = replace(
-            records, stations={source.station.id: source.station.model_copy(update={"source": late})}
-        )
+    records, days_ahead = replace(source.records, readings=pd.DataFrame()), int(pick(random, DAYS_AHEAD))
+    if len(guidance) and not long_leads:
+        if random.random() < UNALTERED:
+            days_ahead = 0
+        else:
+            records = variants.other_guidance(records, days_ahead, random)
+    late = source.station.source.model_copy(update={"delay_hours": 24 * pick(random, DELAYS_DAYS)})
+    records = replace(
+        records, stations={source.station.id: source.station.model_copy(update={"source": late})}
+    )
 
-        found = []
-        for piece in variants.pieces(records, random) if random.random() < YOUNG else [records]:
-            requests, truth = requests_for(piece, days_ahead)
-            found.append(Case(build_features(piece, requests), truth, NEW_LEAD))
-        pairs = pd.concat(
-            [case.truth.assign(guidance=case.inputs.days["combined_index"]) for case in found]
-        ).dropna()
-        pairs = pairs.sample(min(len(pairs), int(pick(random, TRAINED_DAYS))), random_state=random)
-        lead = sky_days.measure_guidance(pairs["clearsky_index"].to_numpy(), pairs["guidance"].to_numpy())
-        yield from (replace(case, lead=lead) for case in found)
+    found = []
+    for piece in variants.pieces(records, random) if random.random() < YOUNG else [records]:
+        requests, truth = requests_for(piece, days_ahead)
+        found.append(Case(build_features(piece, requests), truth, NEW_LEAD))
+    pairs = pd.concat(
+        [case.truth.assign(guidance=case.inputs.days["combined_index"]) for case in found]
+    ).dropna()
+    days = min(len(pairs), int(pick(random, TRAINED_DAYS)))
+    pairs = pairs.iloc[random.integers(len(pairs) - days + 1) :].head(days)
+    lead = sky_days.measure_guidance(pairs["clearsky_index"].to_numpy(), pairs["guidance"].to_numpy())
+    if days:
+        lead = lead.model_copy(
+            update={"guidance_scale": lead.guidance_scale * random.lognormal(0, BIAS_DRIFT)}
+        )
+    yield from (replace(case, lead=lead) for case in found)
 
 
 def guided_examples(source: Source, random: np.random.Generator) -> Iterator[Examples]:

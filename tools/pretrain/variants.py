@@ -26,7 +26,8 @@ LACKING_SENSORS = {
 # station with long leads has a scale of 10 days. A single run's correlation is about the square of that.
 DECAY_EXPONENT, DECAY_SCALES_DAYS = 1.6, (5, 10)
 SEASON_DAYS = 21  # A forecast's error is taken from another day within this many.
-POOR_MODELS, ENSEMBLE_MEANS, BIASED_MODELS = 0.2, 0.4, 0.6  # How often each is simulated.
+POOR_MODELS, ENSEMBLE_MEANS, BIASED_MODELS = 0.3, 0.4, 0.6  # How often each is simulated.
+POOR_SHARES = (-0.5, 1)  # Of the correlation, that a poor model keeps. Below 0 it has none at all.
 SCALES, MISSED_CLOUD = (0.85, 1.2), (-0.1, 0.3)  # A bias on all light, and one on the light that clouds take.
 STEPS_H = {1: 0.65, 3: 0.1, 6: 0.25}
 DARKEST_INDEX = 0.04
@@ -66,7 +67,7 @@ def other_guidance(records: Records, days_earlier: int, random: np.random.Genera
     index = ((values[GHI] + LOW_SUN_W_M2) / (clear + LOW_SUN_W_M2)).to_numpy().reshape(-1, HOURS_PER_DAY)
 
     correlation = np.exp(-((days_earlier / random.uniform(*DECAY_SCALES_DAYS)) ** DECAY_EXPONENT))
-    correlation *= random.random() if random.random() < POOR_MODELS else 1
+    correlation *= max(random.uniform(*POOR_SHARES), 0) if random.random() < POOR_MODELS else 1
     usual = pd.DataFrame(index).rolling(2 * SEASON_DAYS, center=True, min_periods=1).mean().to_numpy()
     apart = random.integers(2, SEASON_DAYS, len(index)) * random.choice([-1, 1], len(index))
     other = index[(np.arange(len(index)) + apart).clip(0, len(index) - 1)]

@@ -13,13 +13,12 @@ from clearcast.features.arrays import feature_table
 from clearcast.features.guided import guidance_features
 from clearcast.features.known_days import KnownDays, known_days
 from clearcast.features.local import local_features
-from clearcast.guidance.newest import ranges
 from clearcast.models import hmm, pretrained
 from clearcast.models.distribution import IndexDistribution
 from clearcast.series.quantities import GHI
 from clearcast.series.records import Records
 from clearcast.solar.clear_sky import NO_SUN_WH_M2, clear_sky_quarters
-from clearcast.tables import Ints, Mask, per_row
+from clearcast.tables import Ints, Mask, consecutive, per_row
 from clearcast.times.columns import as_dates
 
 BRIGHT_DAY_LEVEL = 0.9  # This quantile of the history model tells how bright the station's clear days are.
@@ -67,7 +66,9 @@ class Features:
         day = self.all_quarters["day"].to_numpy()
         first, last = (np.searchsorted(day, self.original_row, side) for side in ("left", "right"))
         return (
-            self.all_quarters.drop(columns="day").iloc[ranges(first, last - first)[0]].reset_index(drop=True)
+            self.all_quarters.drop(columns="day")
+            .iloc[consecutive(first, last - first)[1]]
+            .reset_index(drop=True)
         )
 
 

@@ -46,19 +46,19 @@ def guidance_features(
     model_days = forecasts.model_days
     asked, (model, names) = model_days["request"].to_numpy(), pd.factorize(model_days["model"], sort=True)
 
-    by_model = np.full((len(compared.asked) + 1, len(names) + 1), np.nan)  # With a blank row and column.
-    by_model[asked, model] = model_days["index"].to_numpy()
-    index, earlier = by_model[: len(requests)], by_model[compared.row]
+    by_model = np.full((len(names), len(compared.asked) + 1), np.nan)  # The last stands for row -1.
+    by_model[model, asked] = model_days["index"].to_numpy()
+    index, earlier = by_model[:, : len(requests)], by_model[:, compared.row]
     trust = track_record.trust(index, earlier, compared.observed)
 
     request = np.minimum(asked, len(requests) - 1)
     wanted = (asked < len(requests)) & guided[request]
-    too_dull = wanted & trust.too_dull[request, model]
+    too_dull = wanted & trust.too_dull[model, request]
     model_days = model_days.assign(
         index=model_days["index"].where(wanted & ~too_dull),
         cause=model_days["cause"].mask(too_dull, "unit"),
-        weight=trust.weight[request, model],
-        scale=trust.scale[request, model],
+        weight=trust.weight[model, request],
+        scale=trust.scale[model, request],
     )
     days = combine_days(model_days[wanted], len(requests))
     ids, _ = station_codes(requests)
@@ -67,21 +67,15 @@ def guidance_features(
     quarters = combine_quarters(forecasts, model_days, sky, weather=for_power).iloc[:own_rows]
     quarters["day"] = day = sky["day"].to_numpy()[:own_rows]
 
-    weight = trust.weight[:, None] * ~np.isnan(earlier)
-    combined = ratio((np.nan_to_num(earlier) * trust.scale[:, None] * weight).sum(axis=2), weight.sum(axis=2))
+    combined = days["index"].to_numpy()
     features = {
-        **_shape(
-            day,
-            quarters[GHI].to_numpy(),
-            sky["ghi_clear_w_m2"].to_numpy()[:own_rows],
-            days["index"].to_numpy(),
-        ),
+        **_shape(day, quarters[GHI].to_numpy(), sky["ghi_clear_w_m2"].to_numpy()[:own_rows], combined),
         "lead_days": days["lead_h"].to_numpy() / HOURS_PER_DAY,
         "log_step_h": np.log(days["step_h"].to_numpy().clip(min=1)),
-        **track_record.miss_features(known.gap_days, combined, compared.observed),
+        **track_record.miss_features(known.gap_days, combined, trust.combine(earlier), compared.observed),
     }
-    apart = np.where(trust.too_dull, np.nan, index) * trust.scale - days["index"].to_numpy()[:, None]
-    return GuidanceFeatures(days, quarters, features, pd.DataFrame(apart[:, :-1], columns=names.astype(str)))
+    apart = np.where(trust.too_dull, np.nan, index) * trust.scale - combined
+    return GuidanceFeatures(days, quarters, features, pd.DataFrame(apart.T, columns=names.astype(str)))
 
 
 def index_by_part(day: Ints, ghi: Floats, ghi_clear: Floats, days: int, parts: int) -> Floats:
@@ -117,6 +111,8 @@ def at_station(features: pd.DataFrame, scale: Floats, days: Floats, correlation:
     columns |= {name: columns[name] * scale for name in _ROUGHNESS}
     for span in track_record.MISS_SPANS:
         columns[f"miss_{span}d"] = columns.pop(f"measured_{span}d") - columns.pop(f"forecast_{span}d") * scale
+    columns["miss_alike"] = columns.pop("measured_alike") - columns.pop("forecast_alike") * scale
+    columns["forecast_best_28d"] = columns["forecast_best_28d"] * scale
     believed = days / (days + HALF_TRAINED_DAYS)
     return feature_table(
         columns

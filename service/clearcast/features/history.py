@@ -7,7 +7,6 @@ from clearcast.features.arrays import Columns, mean_of_known
 from clearcast.features.known_days import MEASURED_WEATHER, RECENT_DAYS, KnownDays
 from clearcast.models.distribution import HIGHEST_FITTED_INDEX, TYPICAL_INDEX
 from clearcast.models.hmm import TYPICAL_SQUARED_INDEX
-from clearcast.series.lookup import find_rows
 from clearcast.series.records import Records
 from clearcast.solar.clear_sky import clear_sky_energy
 from clearcast.solar.geometry import ephemeris
@@ -102,19 +101,8 @@ def season_features(records: Records, requests: pd.DataFrame) -> Columns:
     return {
         "summer_declination_rad": summer * declination,
         "summer_approach_rad_per_day": summer * (hour_later - declination) * DAY_S / HOUR_S,
-        "ghi_clear_wh_m2": _clear_sky_totals(records, requests),
+        "ghi_clear_wh_m2": clear_sky_energy(records.stations, requests)["ghi_clear_wh_m2"].to_numpy(),
     }
-
-
-def _clear_sky_totals(records: Records, requests: pd.DataFrame) -> Floats:
-    """From the table of days where it has them, which spares training most of its solar geometry."""
-    row = find_rows(records.days, requests, "date")
-    totals = np.full(len(requests), np.nan, np.float32)
-    if len(records.days):
-        totals[row >= 0] = records.days["ghi_clear_wh_m2"].to_numpy()[row[row >= 0]]
-    if (lacking := np.isnan(totals)).any():
-        totals[lacking] = clear_sky_energy(records.stations, requests[lacking])["ghi_clear_wh_m2"].to_numpy()
-    return totals
 
 
 def weather_features(known: KnownDays) -> Columns:

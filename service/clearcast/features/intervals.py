@@ -16,11 +16,17 @@ from clearcast.times import MINUTE_S, QUARTER_S, QUARTERS_PER_HOUR
 from clearcast.times.columns import as_moments, unix_seconds
 
 DAY_PERCENTILES = (10, 50, 90)
-HOURS_AROUND = (-2, -1, 1, 2)  # Clouds come earlier or later than a weather model says.
+HOURS_AROUND = (-3, -2, -1, 1, 2, 3)  # Clouds come earlier or later than a weather model says.
 LOW_SUN_SCALE_W_M2 = 100  # Under about this much clear sky, the index behaves unlike at noon.
 TWILIGHT_W_M2 = 10  # The network gives GHI over the clear sky plus this, which stays finite at sunrise.
 WHOLE_SHARE = 0.9  # Of an interval, for its measured mean to count.
-GUIDANCE_COLUMNS = ("lead_days", "log_step_h", "guidance_mean_step")  # Taken over from the day's features.
+GUIDANCE_COLUMNS = (
+    "lead_days",
+    "log_step_h",
+    "guidance_mean_step",
+    "guidance_min",
+    "guidance_max",
+)  # Taken over from the day's features.
 
 
 def sunset_hour_angle(latitude_rad: Floats, declination_rad: Floats) -> Floats:
@@ -107,11 +113,13 @@ def interval_features(
         )
         return np.asarray((ghi + LOW_SUN_W_M2 * guidance_day) / (clear_sky + LOW_SUN_W_M2))
 
-    unknown = np.full((len(site.DECLINATIONS_RAD), len(site.PHASES)), np.nan)
+    unknown = np.full(site.TABLE_SHAPE, np.nan)
     shade, own = days["shade"].to_numpy()[request], guidance_index(0, quarters)
     clear_day = site.read([one.clear_day if one else unknown for one in shades], shade, intervals)
     usual_day = site.read([one.usual_day if one else unknown for one in shades], shade, intervals)
     percentiles = day_index.quantiles(np.array(DAY_PERCENTILES) / 100)[request]
+    around = {hours: guidance_index(hours, QUARTERS_PER_HOUR) for hours in HOURS_AROUND}
+    near = np.array([around[-2], around[-1], own, around[1], around[2]])
     guided = np.where(np.isnan(guidance_day), np.nan, 1)
     columns = {
         **{f"day_p{percent}": values for percent, values in zip(DAY_PERCENTILES, percentiles.T, strict=True)},
@@ -120,7 +128,9 @@ def interval_features(
         "guidance_day": guidance_day,
         "guidance_interval": own,
         "guidance_above_day": own - guidance_day,
-        **{f"guidance_{hours:+d}h": guidance_index(hours, QUARTERS_PER_HOUR) for hours in HOURS_AROUND},
+        **{f"guidance_{hours:+d}h": values for hours, values in around.items()},
+        "guidance_min_around": near.min(axis=0),
+        "guidance_step_around": np.abs(np.diff(near, axis=0)).mean(axis=0),
         **{name: days[name].to_numpy()[request] * guided for name in GUIDANCE_COLUMNS},
         "has_shade": ~np.isnan(clear_day),
         "shade_clear_day": clear_day,

@@ -44,11 +44,11 @@ class Calendar:
 
     def grid(self, column: str) -> Floats:
         """By (station, position of the day)."""
-        return self._padded(column)[self.rows]
+        return self._padded(column).take(self.rows)
 
     def at(self, column: str, station: Ints, day: Ints) -> Floats:
         """NaN on a day without a row."""
-        return self._padded(column)[self.rows[station, self.position(day)]]
+        return np.asarray(self._padded(column)[self.rows[station, self.position(day)]])
 
     def newest(self, wanted: Mask, station: Ints, day: Ints) -> Ints:
         """The last day up to `day` that is `wanted` by (station, position); else one long before."""
@@ -120,6 +120,8 @@ class KnownDays:
 
     def recent(self, column: str, days: int = RECENT_DAYS) -> Floats:
         """A column of the days table by (request, days before the last observed day)."""
+        if column not in self.calendar:
+            return np.full((len(self.last_day), days), np.nan)
         values = self.calendar.at(
             column, self.open_day.station[:, None], self.last_day[:, None] - np.arange(days)
         )

@@ -30,6 +30,8 @@ USUAL_DAYS = 3  # Those beliefs, and that in no bias, count as this many days.
 WEIGHT_EXPONENT = 2
 # So many dull forecasts in a row, each with twice the light measured, are a wrong unit and no weather.
 DULL_DAYS = 3
+ALIKE_INDEX = 0.1
+FEWEST_DAYS_FOR_BEST = 10
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,16 @@ def comparison(records: Records, requests: pd.DataFrame, known: KnownDays, guide
 
 @dataclass(frozen=True)
 class Trust:
-    """By (request, model)."""
+    """By (model, request)."""
 
     weight: Floats
     scale: Floats  # Brings a model to the level of the others, so that its absence does not move their mean.
     too_dull: Mask
+
+    def combine(self, earlier: Floats) -> Floats:
+        """The models' weighted mean by (request, day), of forecasts by (model, request, day)."""
+        weight = self.weight[..., None] * ~np.isnan(earlier)
+        return ratio((np.fmax(earlier, 0) * self.scale[..., None] * weight).sum(axis=0), weight.sum(axis=0))
 
 
 def trust(index: Floats, earlier: Floats, observed: Floats) -> Trust:
@@ -89,50 +96,59 @@ def trust(index: Floats, earlier: Floats, observed: Floats) -> Trust:
 
     Parameters
     ----------
-    index : each model's forecast by (request, model), NaN where it has none.
-    earlier : its earlier ones, by (request, day, model).
+    index : each model's forecast by (model, request), NaN where it has none.
+    earlier : its earlier ones, by (model, request, day).
     observed : what came, by (request, day).
     """
     paired = ~np.isnan(earlier)
-    forecast, measured = np.where(paired, earlier, 0), np.where(paired, observed[:, :, None], 0)
-    among_last = paired & (paired.cumsum(axis=1) <= DULL_DAYS)
-    dull = among_last & (forecast < DULLEST_BEST_INDEX) & (measured > 2 * forecast)
-    too_dull = (dull.sum(axis=1) == DULL_DAYS) & (index < DULLEST_BEST_INDEX)
+    forecast, measured = np.where(paired, earlier, 0), np.where(paired, observed, 0)
+    dull = (forecast < DULLEST_BEST_INDEX) & (measured > 2 * forecast)
+    among_last = paired.cumsum(axis=2) <= DULL_DAYS
+    too_dull = ((dull & among_last).sum(axis=2) == DULL_DAYS) & (index < DULLEST_BEST_INDEX)
+    if len(index) < 2:
+        return Trust(np.ones(index.shape), np.ones(index.shape), too_dull)
 
-    unbiased = USUAL_DAYS * TYPICAL_INDEX
-    bias = (measured.sum(axis=1) + unbiased) / (forecast.sum(axis=1) + unbiased)
-    ranked, count = np.sort(index * bias, axis=1), (~np.isnan(index)).sum(axis=1, keepdims=True)
-    median = (np.take_along_axis(ranked, (count - 1) // 2, 1) + np.take_along_axis(ranked, count // 2, 1)) / 2
+    unbiased, days = USUAL_DAYS * TYPICAL_INDEX, paired.sum(axis=2)
+    bias = (measured.sum(axis=2) + unbiased) / (forecast.sum(axis=2) + unbiased)
+    ranked, models = np.sort(index * bias, axis=0), (~np.isnan(index)).sum(axis=0)
+    request = np.arange(len(models))
+    median = (ranked[(models - 1) // 2, request] + ranked[models // 2, request]) / 2
     expected_squares = USUAL_DAYS * (USUAL_MISS**2 + np.nan_to_num(index * bias - median) ** 2)
 
     def weights(misses: Floats) -> Floats:
-        variance = ((misses**2).sum(axis=1) + expected_squares) / (paired.sum(axis=1) + USUAL_DAYS)
-        return np.asarray((paired.any(axis=1) | ~np.isnan(index)) / variance**WEIGHT_EXPONENT)
+        variance = ((misses**2).sum(axis=2) + expected_squares) / (days + USUAL_DAYS)
+        return np.asarray(((days > 0) | ~np.isnan(index)) / variance**WEIGHT_EXPONENT)
 
     as_given = weights(measured - forecast)
-    common_bias = ratio((as_given * bias).sum(axis=1), as_given.sum(axis=1))[:, None]
+    common_bias = ratio((as_given * bias).sum(axis=0), as_given.sum(axis=0))
     return Trust(
-        weights(measured - forecast * bias[:, None]), np.nan_to_num(bias / common_bias, nan=1), too_dull
+        weights(measured - forecast * bias[..., None]), np.nan_to_num(bias / common_bias, nan=1), too_dull
     )
 
 
-def miss_features(gap_days: Ints, earlier: Floats, observed: Floats) -> Columns:
-    """Of the combined guidance's recent forecasts and what came, both by (request, day).
+def miss_features(gap_days: Ints, index: Floats, earlier: Floats, observed: Floats) -> Columns:
+    """Of the combined guidance's `index`; and its `earlier` forecasts and what came, by (request, day).
 
     The means of both are given apart, since the guidance's is still to be scaled by a station's fit.
     """
     paired = ~np.isnan(earlier)
-    forecast, measured = (
-        np.where(paired, earlier.clip(max=HIGHEST_FITTED_INDEX), 0),
-        np.where(paired, observed, 0),
-    )
+    forecast = np.where(paired, earlier.clip(max=HIGHEST_FITTED_INDEX), 0)
+    measured, count = np.where(paired, observed, 0), paired.sum(axis=1)
     columns: dict[str, Floats] = {}
     for days, (scale_days, fewest) in MISS_SPANS.items():
         weight = fading(gap_days, scale_days) / paired[:, :days].sum(axis=1).clip(min=fewest)
         columns[f"measured_{days}d"] = measured[:, :days].sum(axis=1) * weight
         columns[f"forecast_{days}d"] = forecast[:, :days].sum(axis=1) * weight
 
-    count = paired.sum(axis=1)
+    alike = paired * np.exp(-(((forecast - index[:, None]) / ALIKE_INDEX) ** 2) / 2)
+    alike /= alike.sum(axis=1, keepdims=True) + USUAL_DAYS
+    columns["measured_alike"], columns["forecast_alike"] = (
+        (alike * v).sum(axis=1) for v in (measured, forecast)
+    )
+    columns["forecast_best_28d"] = np.where(count >= FEWEST_DAYS_FOR_BEST, forecast.max(axis=1), np.nan)
+    columns["measured_best_28d"] = np.where(count >= FEWEST_DAYS_FOR_BEST, measured.max(axis=1), np.nan)
+    columns["below_best"] = index / columns["forecast_best_28d"]
+
     forecast, measured = (
         (values - values.sum(axis=1, keepdims=True) / count.clip(min=1)[:, None]) * paired
         for values in (forecast, measured)

@@ -5,6 +5,7 @@ The daemon, the demo and the backtest all come through here.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -18,11 +19,10 @@ from clearcast.forecasting.sky_model import UNTRAINED, LeadModel, SkyModel, pret
 from clearcast.models import hmm, seasons
 from clearcast.models.distribution import IndexDistribution
 from clearcast.models.intervals import IntervalForecast
-from clearcast.series.lookup import find_rows
+from clearcast.series.lookup import find_rows, rows_of_days
 from clearcast.series.records import Records
 from clearcast.tables import Ints, per_row, station_codes
-from clearcast.times import DAY_S
-from clearcast.times.columns import unix_seconds
+from clearcast.times.columns import day_numbers
 
 __all__ = [
     "DAYS_NEEDED",
@@ -41,9 +41,11 @@ __all__ = [
 
 TRAINING_DAYS = 1096  # Three years.
 READING_DAYS_NEEDED = 400  # The site is learnt from these: every position of the sun, and a margin for gaps.
+MOST_SITE_DAYS = 200  # Of those, evenly spaced. Twice as many take 0.1% off the pinball loss.
+TURN_DAYS = 7  # The leads take turns to stand for those days.
 FEWEST_TRAINING_DAYS = 3
 HELD_OUT_SHARE, MOST_HELD_OUT_DAYS = 1 / 3, 365  # The newest days decide the blend's weights.
-EARLY_HMM_ROUNDS, FINAL_HMM_ROUNDS = 6, 4  # More change no score.
+EARLY_HMM_ROUNDS, FINAL_HMM_ROUNDS = 6, 4  # The final fit starts from the early one.
 
 Inputs = Features
 
@@ -53,7 +55,7 @@ class SkyPrediction:
     inputs: Inputs
     distributions: Mapping[str, IndexDistribution]  # `published`, `hmm` and `climatology`, by request.
     days: pd.DataFrame  # `inputs.days`, and `little_history`.
-    models: "_Chosen"
+    models: "ChosenModels"
 
     def ghi(self) -> IntervalForecast:
         """GHI in W/m² at each station's `profile_minutes`. It is computed only if it is asked for."""
@@ -87,12 +89,12 @@ def fit(inputs: Inputs, records: Records, previous: SkyModel | None = None) -> S
     except hmm.DegenerateFit:
         early_regimes, regimes, hmm_kept = hmm.START, (previous or UNTRAINED).regimes, True
 
-    leads, (lead, names) = {}, pd.factorize(inputs.requests["lead"])
+    leads, (lead, names) = {}, _leads(inputs.requests)
     for code, name in enumerate(names):
         rows = np.flatnonzero(good & (lead == code))
         own = inputs if len(rows) == len(index) else inputs.take(rows)
         early = request_dates[rows] < dates[early_days]
-        leads[str(name)] = sky_days.fit_lead(early_regimes, regimes, own, index[rows], early)
+        leads[name] = sky_days.fit_lead(early_regimes, regimes, own, index[rows], early)
     model = SkyModel(
         fitted_against=pretrained_digests(),
         days=len(dates),
@@ -107,7 +109,7 @@ def fit(inputs: Inputs, records: Records, previous: SkyModel | None = None) -> S
 
 def predict(models: Mapping[str, SkyModel], inputs: Inputs) -> SkyPrediction:
     """Any number of stations and days. `models` has each station's, by id."""
-    chosen = _Chosen.of(models, inputs.requests)
+    chosen = ChosenModels.of(models, inputs.requests)
     found = sky_days.blended([model.regimes for model in chosen.stations], chosen.leads, chosen.which, inputs)
     hmm_alone = per_row(inputs.requests, inputs.stations, lambda station: station.publish == "hmm")
     climatologies = np.array([model.climatology for model in chosen.stations])
@@ -123,7 +125,7 @@ def predict(models: Mapping[str, SkyModel], inputs: Inputs) -> SkyPrediction:
 
 
 @dataclass(frozen=True)
-class _Chosen:
+class ChosenModels:
     """The model of each pair of a station and a lead, and which pair each request is."""
 
     stations: list[SkyModel]
@@ -131,33 +133,38 @@ class _Chosen:
     which: Ints
 
     @staticmethod
-    def of(models: Mapping[str, SkyModel], requests: pd.DataFrame) -> "_Chosen":
-        (ids, station), (lead, lead_names) = station_codes(requests), pd.factorize(requests["lead"])
+    def of(models: Mapping[str, SkyModel], requests: pd.DataFrame) -> "ChosenModels":
+        (ids, station), (lead, names) = station_codes(requests), _leads(requests)
         which, pairs = pd.factorize(lead * len(ids) + station)
-        stations, names = [models[ids[pair % len(ids)]] for pair in pairs], lead_names.tolist()
+        stations = [models[ids[pair % len(ids)]] for pair in pairs]
         leads = [model.lead(names[pair // len(ids)]) for model, pair in zip(stations, pairs, strict=True)]
-        return _Chosen(stations, leads, which)
+        return ChosenModels(stations, leads, which)
 
 
 def _with_site(model: SkyModel, inputs: Inputs, good_rows: Ints, readings: pd.DataFrame) -> SkyModel:
     """With the shade and the calibration of its intervals, if the station has sub-daily readings."""
-    if readings.empty:
+    if readings.empty or readings["daily"].all():
         return model
-    station, seconds = inputs.requests["station"].iloc[0], unix_seconds(inputs.requests["date"])[good_rows]
-    first_s = seconds.max() - (READING_DAYS_NEEDED - 1) * DAY_S
-    own = (readings["station"] == station).to_numpy() & ~readings["daily"].to_numpy()
-    own &= unix_seconds(readings["date"]) >= first_s
-    if not own.any():
+    # One request for each day.
+    day, (lead, names) = day_numbers(inputs.requests["date"])[good_rows], _leads(inputs.requests)
+    order = np.lexsort(((lead[good_rows] + day // TURN_DAYS) % len(names), day))
+    order = order[(np.diff(day[order], prepend=-1) > 0) & (day[order] > day.max() - READING_DAYS_NEEDED)]
+    rows = good_rows[order[:: ceil(len(order) / MOST_SITE_DAYS)]]
+
+    own, _ = rows_of_days(readings, inputs.requests.iloc[rows])
+    own = own[~readings["daily"].to_numpy()[own]]
+    if not len(own):
         return model
-    # Each day once, with the leads taking turns.
-    lead, names = pd.factorize(inputs.requests["lead"].astype(str), sort=True)
-    order = np.lexsort(((lead[good_rows] + seconds // DAY_S) % len(names), seconds))
-    order = order[(np.diff(seconds[order], prepend=first_s - 1) > 0) & (seconds[order] >= first_s)]
-    sample = inputs.take(good_rows[order])
-    prediction = predict({station: model}, sample)
+    sample = inputs.take(rows)
+    prediction = predict({sample.requests["station"].iloc[0]: model}, sample)
     chosen, published = prediction.models, prediction.distributions["published"]
-    columns = ["station", "start", "sample_end", "daily", "sound_ghi_w_m2", "sound_share"]
     shade, calibration = sky_intervals.fit_site(
-        chosen.leads, chosen.which, sample, published, readings.loc[own, columns]
+        chosen.leads, chosen.which, sample, published, readings.iloc[own]
     )
     return model.model_copy(update={"shade": shade, "calibration": calibration})
+
+
+def _leads(requests: pd.DataFrame) -> tuple[Ints, list[str]]:
+    """Each request's position among the names of the leads, which are sorted."""
+    codes, names = pd.factorize(requests["lead"])
+    return np.argsort(np.argsort(names.tolist()))[codes], sorted(names.tolist())

@@ -13,7 +13,7 @@ from clearcast.models.distribution import KNOTS
 from clearcast.models.stored import Stored, array
 from clearcast.tables import Floats
 
-Weights = dict[Literal["guided", "history", "hmm"], Annotated[float, Field(ge=0, le=1)]]
+Weights = dict[str, Annotated[float, Field(ge=0, le=1)]]  # By member of the blend.
 DIGEST_LENGTH = 12
 
 
@@ -34,7 +34,7 @@ class LeadModel(Stored):
     )
     guided: Correction = Correction(weights={"last_evening": 0.05})
     weights: Weights = Field({"history": 0.85, "hmm": 0.15})
-    guided_weights: Weights = Field({"guided": 0.95, "history": 0.0, "hmm": 0.05})
+    guided_weights: Weights = Field({"guided": 0.85, "history": 0.0, "hmm": 0.15})
 
     @model_validator(mode="after")
     def _whole_mixtures(self) -> Self:

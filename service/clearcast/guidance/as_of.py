@@ -64,7 +64,7 @@ def combine_days(model_days: pd.DataFrame, requests: int) -> pd.DataFrame:
         return ratio(sum_by(request, terms, requests), sum_by(request, weights, requests))
 
     def because(*causes: str) -> Mask:
-        found = checks.CAUSES.categories.isin(causes)[model_days["cause"].cat.codes.to_numpy()] & ~usable
+        found = np.isin(checks.CAUSES, causes)[model_days["cause"].cat.codes.to_numpy()] & ~usable
         return np.asarray(unguided & (sum_by(request, found, requests) > 0))
 
     columns = {

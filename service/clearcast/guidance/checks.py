@@ -7,23 +7,21 @@ import pandas as pd
 
 from clearcast.config import Site
 from clearcast.guidance.newest import first_rows
-from clearcast.quality.limits import LOWEST_W_M2, impossible_total, ruled_out
+from clearcast.quality.limits import COVERED_INDEX, LOWEST_W_M2, impossible_total, ruled_out
 from clearcast.series.quantities import GHI
 from clearcast.solar.geometry import ephemeris
-from clearcast.tables import Floats, Mask, per_row, ratio, sum_by
+from clearcast.tables import Floats, Ints, Mask, per_row, ratio, sum_by
 from clearcast.times import DAY_S, HOUR_S
 from clearcast.times.columns import day_numbers, unix_seconds
 
-# Why a model's forecast of a day is not used. The first three are faults of the values themselves.
-CAUSES = pd.CategoricalDtype(["sun_at_night", "unit", "zeros", "incomplete", "old"])
+# Why a model's forecast of a day is not used: a fault of its values, or their lack.
 FAULTS = ("sun_at_night", "unit", "zeros")
+CAUSES = (*FAULTS, "incomplete", "old")
 
 MIN_COVERAGE = 0.9  # Of the day's clear-sky energy, as for measurements.
 DARKEST_INDEX = 0.005  # kW/m² or MJ/m², read as W/m², give less. A real forecast of a deluge gives 0.007.
 # Stamps that are two hours off put about 5% of a day's energy after sunset; twilight puts a few Wh there.
 NIGHT_SHARE, TWILIGHT_WH_M2 = 0.03, 25
-# A model has no instrument's threshold: under this much clear sky, it never gives exactly zero.
-DAYLIGHT_W_M2 = 100
 
 # kJ/m² read as W/m² is 3.6 times too much, which a cloudy day hides. So a model is not believed while it has
 # lately exceeded the noon sun above the atmosphere several times. Far larger values are sentinels.
@@ -33,12 +31,12 @@ BRIGHT_VALUES, BRIGHT_DAYS = 3, 3
 
 def sound_values(sites: Mapping[str, Site], values: pd.DataFrame) -> Mask:
     """Which of the values of `newest.lay_out` can be true."""
-    ghi = values[GHI].to_numpy()
-    filler = (ghi <= 0) & (values["ghi_clear_w_m2"].to_numpy() > DAYLIGHT_W_M2)
-    sound = ~filler & (ghi >= LOWEST_W_M2)
-    doubtful = np.flatnonzero(sound & (ghi > values["ghi_clear_w_m2"].to_numpy()))
-    if len(doubtful):  # The sun rules out nothing between zero and the clear sky.
-        sound[doubtful] = ruled_out(sites, values.iloc[doubtful]).isna()
+    ghi, ghi_clear = values[GHI].to_numpy(), values["ghi_clear_w_m2"].to_numpy()
+    sound = ghi >= LOWEST_W_M2
+    doubtful = np.flatnonzero(sound & ((ghi > ghi_clear) | (ghi < COVERED_INDEX * ghi_clear)))
+    if len(doubtful):  # The sun rules out nothing in between, which spares most values its geometry.
+        columns = {name: values[name].array[doubtful] for name in ("station", "start", "end", GHI)}
+        sound[doubtful] = ruled_out(sites, pd.DataFrame(columns, copy=False)).isna()
     return np.asarray(sound)
 
 
@@ -65,8 +63,8 @@ def judge_days(model_days: pd.DataFrame, values: pd.DataFrame, old_h: float) -> 
 
     sound_clear = total(clear * sound)
 
-    def mean(terms: Floats | Mask) -> Floats:
-        return ratio(total(terms * clear * sound), sound_clear)
+    def mean(terms: Floats | Ints | Mask) -> Floats:
+        return ratio(total(np.asarray(terms, float) * clear * sound), sound_clear)
 
     value_index = np.nan_to_num(ratio(ghi, value_clear))
     index = mean(value_index)
@@ -85,9 +83,9 @@ def judge_days(model_days: pd.DataFrame, values: pd.DataFrame, old_h: float) -> 
         "zeros": short,
         "old": age_h > old_h,
     }
-    codes = np.select(list(found.values()), [CAUSES.categories.get_loc(name) for name in found], -1)
+    codes = np.select(list(found.values()), [CAUSES.index(name) for name in found], -1)
     columns = {
-        "cause": pd.Categorical.from_codes(codes, dtype=CAUSES),
+        "cause": pd.Categorical.from_codes(codes, pd.Index(CAUSES)),
         "index": np.where(codes < 0, index, np.nan),
         "age_h": age_h,
         "lead_h": mean((start + end) / 2 - available) / HOUR_S,

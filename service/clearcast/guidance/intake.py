@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from clearcast.config import Site
-from clearcast.guidance.newest import first_rows, ranges
+from clearcast.guidance.newest import first_rows
 from clearcast.series.quantities import GHI
 from clearcast.series.samples import Samples
-from clearcast.tables import station_column
+from clearcast.tables import consecutive, station_column
 from clearcast.times.columns import MOMENT, as_dates, as_moments, day_numbers, station_dates, unix_seconds
 
 COLUMNS = (
@@ -57,7 +57,7 @@ def to_guidance(stations: Mapping[str, Site], samples: Mapping[str, Samples]) ->
 
     first_day = day_numbers(station_dates(stations, table, table["start"]))
     last_day = day_numbers(station_dates(stations, table, as_moments(unix_seconds(table["end"]) - 1)))
-    day, row = ranges(first_day, last_day - first_day + 1)
+    row, day = consecutive(first_day, last_day - first_day + 1)
     table = table.iloc[row].assign(date=as_dates(day))
     return in_order(table[[*ORDER, "archived", GHI, *(name for name in COLUMNS if name in table)]])
 
@@ -81,4 +81,4 @@ def in_order(table: pd.DataFrame) -> pd.DataFrame:
     ]
     order = np.lexsort(keys[::-1])
     last = np.append(first_rows(*(key[order] for key in keys))[1:], len(order))[: len(order)] - 1
-    return table.iloc[order[last]].reset_index(drop=True)
+    return table.take(order[last]).reset_index(drop=True)

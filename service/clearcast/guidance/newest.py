@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from clearcast.tables import Ints, sum_by
+from clearcast.tables import Ints, consecutive, station_codes, sum_by
 from clearcast.times import DAY_S, QUARTER_S, QUARTERS_PER_HOUR
 from clearcast.times.columns import day_numbers, unix_seconds
 
@@ -13,9 +13,8 @@ _SECONDS_PER_INTERVAL = 2**36  # Room for every moment, in a key that joins an i
 
 
 def ranges(first: Ints, count: Ints) -> tuple[Ints, Ints]:
-    """`first[n]`, `first[n] + 1`, ... for `count[n]` steps, end to end; and the `n` of each."""
-    owner = np.repeat(np.arange(len(count)), count)
-    return np.arange(len(owner)) + (first - count.cumsum() + count)[owner], owner
+    """`tables.consecutive`, the other way round."""
+    return consecutive(first, count)[::-1]
 
 
 def first_rows(*columns: np.ndarray) -> Ints:
@@ -32,7 +31,7 @@ class Issues:
 
     def __init__(self, guidance: pd.DataFrame) -> None:
         self._guidance = guidance
-        station, model = guidance["station"].cat.codes.to_numpy(), guidance["model"].cat.codes.to_numpy()
+        station, model = (guidance[name].cat.codes.to_numpy() for name in ("station", "model"))
         day = day_numbers(guidance["date"])
         start, end = unix_seconds(guidance["start"]), unix_seconds(guidance["end"])
         self._interval_rows = first_rows(station, day, model, start, end)
@@ -40,7 +39,8 @@ class Issues:
         interval = np.repeat(np.arange(len(versions)), versions)
         self._version_key = interval * _SECONDS_PER_INTERVAL + unix_seconds(guidance["available_at"])
 
-        station, day, model = (column[self._interval_rows] for column in (station, day, model))
+        station, model = station[self._interval_rows], model[self._interval_rows]
+        day = day[self._interval_rows]
         self._first_interval = first_rows(station, day, model)
         self._intervals = np.diff(self._first_interval, append=len(versions))
         self._day_key = (station.astype(np.int64) * _DAYS_PER_STATION + day)[self._first_interval]
@@ -50,11 +50,12 @@ class Issues:
 
         The columns are `request`, `station`, `date`, `model`, `issue_time`, and `group` for `newest_values`.
         """
-        station = self._guidance["station"].cat.categories.get_indexer(requests["station"])
+        ids, codes = station_codes(requests)
+        station = self._guidance["station"].cat.categories.get_indexer(pd.Index(ids))[codes]
         wanted = station * _DAYS_PER_STATION + day_numbers(requests["date"])
         order = np.argsort(self._day_key, kind="stable")
         first, last = (np.searchsorted(self._day_key[order], wanted, side) for side in ("left", "right"))
-        position, request = ranges(first, last - first)
+        request, position = consecutive(first, last - first)
         group = order[position]
         columns = {
             "request": request,
@@ -67,7 +68,7 @@ class Issues:
     def newest_values(self, model_days: pd.DataFrame) -> pd.DataFrame:
         """The newest guidance row of each interval at `known_at`, with its `model_day` and `request`."""
         group = model_days["group"].to_numpy()
-        interval, model_day = ranges(self._first_interval[group], self._intervals[group])
+        model_day, interval = consecutive(self._first_interval[group], self._intervals[group])
         wanted = interval * _SECONDS_PER_INTERVAL + unix_seconds(model_days["known_at"])[model_day]
         row = np.searchsorted(self._version_key, wanted, side="right") - 1
         known = row >= self._interval_rows[interval]
@@ -95,12 +96,12 @@ def lay_out(values: pd.DataFrame, sky: pd.DataFrame) -> tuple[pd.DataFrame, pd.D
         (unix_seconds(values[edge]) - day_start + QUARTER_S // 2) // QUARTER_S for edge in ("start", "end")
     )
     first_today, last_today = first.clip(0, day_quarters), last.clip(0, day_quarters)
-    quarter, value = ranges(day_row + first_today, last_today - first_today)
+    value, quarter = consecutive(day_row + first_today, last_today - first_today)
 
     ghi_clear = sky["ghi_clear_w_m2"].to_numpy()
     clear = sum_by(value, ghi_clear[quarter], len(values))
     for begin, finish in ((first, first_today), (last_today, last)):
-        beyond, owner = ranges(begin, (finish - begin).clip(min=0))
+        owner, beyond = consecutive(begin, (finish - begin).clip(min=0))
         alike = day_row[owner] + np.minimum(beyond % _QUARTERS_PER_DAY, day_quarters[owner] - 1)
         clear += sum_by(owner, ghi_clear[alike], len(values))
 

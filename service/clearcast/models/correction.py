@@ -4,10 +4,9 @@ Where each day fell in F, as a normal score z = Φ⁻¹(F(index)), is regressed 
 distribution is Φ((Φ⁻¹(F) − w·x) / spread).
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 from pydantic import PositiveFloat
 from scipy.special import ndtr, ndtri
 
@@ -28,7 +27,7 @@ class Correction(Stored):
 
 
 def fit(
-    pretrained: IndexDistribution, index: Floats, features: pd.DataFrame, start: Correction
+    pretrained: IndexDistribution, index: Floats, features: Mapping[str, Floats], start: Correction
 ) -> Correction:
     """A ridge regression that is drawn towards `start`."""
     from sklearn import config_context  # Slow to import, and most runs fit nothing.
@@ -36,9 +35,8 @@ def fit(
 
     if len(index) < 2:
         return start
-    design = features.to_numpy()
-    present = design.any(axis=0)
-    design, names = design[:, present], features.columns[present].tolist()
+    names = [name for name, values in features.items() if values.any()]
+    design = np.column_stack([features[name] for name in names])
     usual = np.array([start.weights.get(name, 0) for name in names])
     miss = ndtri(pretrained.below(index[:, None])[:, 0].clip(RAREST, 1 - RAREST)) - design @ usual
     with config_context(skip_parameter_validation=True):
@@ -51,11 +49,13 @@ def fit(
 
 
 def apply(
-    corrections: Sequence[Correction], which: Ints, pretrained: IndexDistribution, features: pd.DataFrame
+    corrections: Sequence[Correction],
+    which: Ints,
+    pretrained: IndexDistribution,
+    features: Mapping[str, Floats],
 ) -> IndexDistribution:
     """`which` is each day's position in `corrections`."""
-    names = features.columns.tolist()
-    weights = np.array([[one.weights.get(name, 0) for name in names] for one in corrections])[which]
-    shift = (weights * features.to_numpy()).sum(axis=1).clip(-LARGEST_SHIFT, LARGEST_SHIFT)
+    weights = np.array([[one.weights.get(name, 0) for one in corrections] for name in features])[:, which]
+    shift = (weights * np.array(list(features.values()))).sum(axis=0).clip(-LARGEST_SHIFT, LARGEST_SHIFT)
     spread = np.array([one.spread for one in corrections])[which]
     return IndexDistribution(ndtr((ndtri(pretrained.cdf.clip(0, 1)) - shift[:, None]) / spread[:, None]))

@@ -68,6 +68,9 @@ USUAL_CHANNEL = Channel(
     slope=np.full(REGIMES, 0.72),
     deviation=np.array([0.16, 0.16, 0.12, 0.08]),
 )
+USUAL_PRECISION = float(
+    np.mean(USUAL_CHANNEL.slope / USUAL_CHANNEL.deviation.mean()) ** 2
+)  # What it adds to 1/σ².
 
 
 class DegenerateFit(Exception):
@@ -151,12 +154,17 @@ class Belief:
 
     weights: Floats  # By (day, regime, bin of the index).
 
-    def given_guidance(self, channels: Sequence[Channel], which: Ints, guidance_index: Floats) -> "Belief":
-        """Once each day's guidance is seen, which is NaN where there is none."""
+    def given_guidance(
+        self, channels: Sequence[Channel], which: Ints, guidance_index: Floats, worth: Floats
+    ) -> "Belief":
+        """Once each day's guidance is seen, which is NaN where there is none.
+
+        `worth`, from 0 to 1, is the share of the channel's information that the day's guidance has.
+        """
         stacked = np.array([(one.intercept, one.slope, one.deviation) for one in channels])[which]
         intercept, slope, deviation = np.moveaxis(stacked, 1, 0)[..., None]
         density = _density(guidance_index[:, None, None], intercept + slope * MIDDLES, deviation)
-        return Belief(self.weights * np.fmax(density, LEAST_GUIDANCE_DENSITY))
+        return Belief(self.weights * np.fmax(density, LEAST_GUIDANCE_DENSITY) ** worth[:, None, None])
 
     def distribution(self) -> IndexDistribution:
         cdf = IndexDistribution.from_masses(self.weights.sum(axis=1)).cdf

@@ -17,7 +17,8 @@ from clearcast.tables import Floats, Ints, sum_by
 
 DECLINATIONS_RAD = np.radians(np.linspace(-23.44, 23.44, 5))
 PHASES = np.linspace(-1, 1, 17)  # 45 minutes apart on a day of 12 hours, so hourly data reach every one.
-_Table = Annotated[Floats, array(len(DECLINATIONS_RAD), len(PHASES), decimals=3)]
+TABLE_SHAPE = len(DECLINATIONS_RAD), len(PHASES)
+_Table = Annotated[Floats, array(*TABLE_SHAPE, decimals=3)]
 
 FEWEST_DAYS = 10
 SHADE_WINDOW_RAD, CALIBRATION_WINDOW_RAD = np.radians(7), np.radians(12)  # Gaussian, around a declination.
@@ -25,7 +26,8 @@ OTHER_SEASONS = 0.01  # The weight of a day outside the window.
 CLEARNESS_STEP = 0.05  # A day whose index is lower by this counts 1/e as much towards the clear day.
 CLEAREST_QUANTILE = 0.9  # Days above it count alike, so that no single one decides.
 NO_SHADE_W_M2 = 50  # The belief in an index of 1 counts as one interval with this much clear sky.
-CALIBRATION_DAYS = 60  # The belief that the pretrained intervals hold counts as this many.
+CALIBRATION_DAYS = 100  # The belief that the pretrained intervals hold counts as this many.
+TIMING_DAYS, USUAL_TIMING = 30, 0.1  # The same for the guidance's timing, on days with this much variation.
 NORMAL_SCORES = ndtri(LEVELS)
 RAREST_SCORE = 2.67  # The mean normal score of the 1% beyond the outermost level.
 
@@ -38,10 +40,16 @@ class Shade(Stored):
 
 
 class Calibration(Stored):
-    """By (declination, phase): the mean and spread of the measurements' normal scores in the forecasts."""
+    """The mean and the spread of the measurements' normal scores in the pretrained forecasts."""
 
-    shift: _Table
+    shift: _Table  # By (declination, phase).
     spread: _Table
+    # A further shift for each unit of the guidance's index above its day's, and above the hours around. It is
+    # positive where the guidance times its clouds better than the pretrained model expects.
+    timing: Annotated[Floats, array(2, decimals=3)]
+
+
+NO_CALIBRATION = Calibration(shift=np.zeros(TABLE_SHAPE), spread=np.ones(TABLE_SHAPE), timing=np.zeros(2))
 
 
 def fit_shade(intervals: pd.DataFrame) -> Shade | None:
@@ -69,8 +77,8 @@ def fit_shade(intervals: pd.DataFrame) -> Shade | None:
     )
 
 
-def fit_calibration(intervals: pd.DataFrame, quantiles: Floats) -> Calibration:
-    """From the same intervals and their forecasts, by (interval, level)."""
+def fit_calibration(intervals: pd.DataFrame, quantiles: Floats, timing: Floats) -> Calibration:
+    """From the same intervals, their forecasts by (interval, level), and the two features of their timing."""
     day = pd.factorize(intervals["request"])[0]
     score = normal_scores(quantiles, intervals["measured"].to_numpy())
     season = _by_season(intervals, day, CALIBRATION_WINDOW_RAD)
@@ -82,9 +90,26 @@ def fit_calibration(intervals: pd.DataFrame, quantiles: Floats) -> Calibration:
         all_year = (totals.sum(axis=0) + prior * usual) / (count.sum(axis=0) + prior)
         return np.asarray((season @ totals + prior * all_year) / (season @ count + prior))
 
+    def residual(shift: Floats, values: Floats) -> Floats:
+        return values - read([shift], np.zeros(len(day), int), intervals)
+
+    penalty = TIMING_DAYS * len(day) / (day.max() + 1) * USUAL_TIMING**2 * np.eye(2)
+    weights = np.linalg.solve(timing.T @ timing + penalty, timing.T @ residual(local_mean(score, 0), score))
+    score -= timing @ weights
     shift = local_mean(score, 0)
-    deviation = np.abs(score - read([shift], np.zeros(len(day), int), intervals))
-    return Calibration(shift=shift, spread=local_mean(deviation * np.sqrt(np.pi / 2), 1))
+    spread = local_mean(np.abs(residual(shift, score)) * np.sqrt(np.pi / 2), 1)
+    return Calibration(shift=shift, spread=spread, timing=weights)
+
+
+def shift_and_spread(
+    calibrations: Sequence[Calibration], which: Ints, intervals: pd.DataFrame, timing: Floats
+) -> tuple[Floats, Floats]:
+    """For `recalibrated`. `which` is each interval's position in `calibrations`."""
+    shift = read([one.shift for one in calibrations], which, intervals)
+    shift += (np.array([one.timing for one in calibrations])[which] * timing).sum(axis=1)
+    return shift.clip(-RAREST_SCORE, RAREST_SCORE), read(
+        [one.spread for one in calibrations], which, intervals
+    )
 
 
 def read(tables: Sequence[Floats], which: Ints, intervals: pd.DataFrame) -> Floats:
