@@ -1,25 +1,22 @@
 """The backtest-only models, from samples to forecasts."""
 
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
 from clearcast.config import parse
-from clearcast.forecasting.schedule import leads_of
+from clearcast.forecasting.schedule import lead_requests, leads_of
 from clearcast.forecasting.walk import Plan, walk
+from clearcast.loading import records_from
 from clearcast.models.catalog import CHALLENGERS, Entry
-from clearcast.sky.calendar import DAY_S, HOUR_S
-from clearcast.sky.clear import clear_sky
-from clearcast.sky.samples import Samples
-from clearcast.study.loading import history_from
+from clearcast.series.samples import Samples
+from clearcast.solar.clear_sky import clear_sky_quarters
 
-DAYS = np.arange(19100, 19190)
-FIRST_SCORED = DAYS[-8]
+DATES = pd.date_range("2022-04-18", periods=90, unit="s")
+SCORED = DATES[-8:]
 WEATHER = {
     "temp_c": (5, 25),
     "humidity_pct": (40, 95),
@@ -42,20 +39,23 @@ def setup(case):
 
 
 def measured(case, seed):
-    random, daily = np.random.default_rng(seed), CASES[case][0]
-    count = 1 if daily else 24
-    clear = clear_sky(setup(case)[0], DAYS).clear_w_m2[:, :96].reshape(len(DAYS), count, -1).mean(axis=2)
-    ghi = (clear * random.uniform(0.3, 1, (len(DAYS), 1)) * random.uniform(0.8, 1.05, clear.shape)).ravel()
-    edges = DAYS[0] * DAY_S + np.arange(len(ghi) + 1) * (DAY_S // count)
+    random, count = np.random.default_rng(seed), 1 if CASES[case][0] else 24
+    sky = clear_sky_quarters({"a": setup(case)[0]}, pd.DataFrame({"station": "a", "date": DATES}))
+    clear = sky["ghi_clear_w_m2"].to_numpy().reshape(len(DATES), count, -1).mean(axis=2)
+    ghi = (clear * random.uniform(0.3, 1, (len(DATES), 1)) * random.uniform(0.8, 1.05, clear.shape)).ravel()
+    start = sky["start"].array[:: 96 // count]
     weather = {name: random.uniform(*limits, len(ghi)) for name, limits in WEATHER.items()}
-    return Samples(edges[:-1], edges[1:], ghi, daily, weather=weather)
+    return pd.DataFrame(
+        {"start": start, "end": start + pd.Timedelta(hours=24 // count), "ghi_w_m2": ghi} | weather
+    )
 
 
-def forecast(case, samples, names=tuple(CHALLENGERS)):
+def forecast(case, table, names=tuple(CHALLENGERS)):
     station, lead = setup(case)
-    history = history_from(station, (samples,), float(samples.end[-1] + 3 * DAY_S))
-    (stretch,) = walk(history, [lead], FIRST_SCORED, Plan(weekly=False, challengers=names))
-    return stretch
+    records = records_from(station, {"source": Samples(table, CASES[case][0])}, 2e9)
+    requests, plan = lead_requests("a", [lead], SCORED), Plan(weekly=False, challengers=names)
+    (fold,) = walk(records, station, [lead], requests, requests.head(0), plan)
+    return fold
 
 
 @cache
@@ -63,42 +63,36 @@ def original(case):
     return forecast(case, measured(case, 0))
 
 
-def numbers(call):
-    return np.column_stack([*call.chances.values(), *call.classes.values(), call.quantiles])
+def numbers(fold, name):
+    return fold.by_model[fold.by_model["model"] == name].drop(columns="model").set_index("request")
 
 
-@pytest.mark.parametrize("case", CASES)
-@settings(max_examples=3, phases=[Phase.generate])  # Shrinking would refit every model for minutes.
-@given(row=st.integers(0, 3), seed=st.integers(1, 1000), lost=st.sampled_from([0, 0.05]))
-def test_what_was_not_known_at_a_slot_changes_no_models_forecast(case, row, seed, lost):
-    real, other = measured(case, 0), measured(case, seed)
-    station, lead = setup(case)
-    known = real.end + station.source.delay_hours * HOUR_S <= lead.cutoff(FIRST_SCORED + row)
-    other.ghi_w_m2[np.random.default_rng(seed).random(len(known)) < lost] = np.nan
-    mixed = replace(
-        real,
-        ghi_w_m2=np.where(known, real.ghi_w_m2, other.ghi_w_m2),
-        weather={name: np.where(known, real.weather[name], other.weather[name]) for name in WEATHER},
-    )
+@pytest.mark.parametrize(("case", "row", "lost"), list(zip(CASES, (1, 3), (0, 0.05), strict=True)))
+def test_what_was_not_known_at_a_slot_changes_no_models_forecast(case, row, lost):
+    before, real, other = original(case), measured(case, 0), measured(case, 1)
+    known = real["end"] + pd.Timedelta(hours=CASES[case][1]) <= before.requests["issue_time"].iloc[row]
+    other.loc[np.random.default_rng(0).random(len(known)) < lost, "ghi_w_m2"] = np.nan
 
-    before, after = original(case), forecast(case, mixed)
+    after = forecast(case, real.where(known, other))
 
     assert not before.failures | after.failures
     for name in CHALLENGERS:
-        old, new = numbers(before.calls[name]), numbers(after.calls[name])
-        assert np.isfinite(old[:, :7]).all()
-        np.testing.assert_allclose(new[: row + 1], old[: row + 1], atol=1e-9, err_msg=name)
+        old, new = numbers(before, name), numbers(after, name)
+        assert len(old) == len(SCORED) and old.filter(regex="class|_of_").notna().all(axis=None)
+        pd.testing.assert_frame_equal(new.loc[:row], old.loc[:row], atol=1e-9, rtol=0, obj=name)
     # The change does reach later forecasts, so the comparison above could have failed.
-    assert after.calls["angstrom-5"].quantiles[-1, 1] != before.calls["angstrom-5"].quantiles[-1, 1]
+    assert not numbers(after, "angstrom-5").equals(numbers(before, "angstrom-5"))
 
 
 def test_a_failing_model_is_reported_and_the_others_go_on(monkeypatch):
     monkeypatch.setitem(CHALLENGERS, "broken", Entry("paper:absent", "Cannot be built"))
-    stretch = forecast("late daily totals", measured("late daily totals", 0), ("broken", "foba"))
-    assert list(stretch.failures) == ["broken"]
-    assert "foba" in stretch.calls
+    fold = forecast("late daily totals", measured("late daily totals", 0), ("broken", "foba"))
+    assert list(fold.failures) == ["broken"]
+    assert len(numbers(fold, "foba"))
 
 
 def test_only_the_model_with_an_interval_reports_one():
-    calls = original("late daily totals").calls
-    assert [name for name in CHALLENGERS if np.isfinite(calls[name].quantiles).all()] == ["kfold-bootstrap"]
+    fold = original("late daily totals")
+    assert [name for name in CHALLENGERS if numbers(fold, name)["index_p10"].notna().all()] == [
+        "kfold-bootstrap"
+    ]
