@@ -155,13 +155,14 @@ def test_a_benchmark_that_always_came_too_late_is_named(roof):
 
 
 def test_a_meter_of_daily_totals_is_scored_by_the_day_and_apart(install):
-    install.configure(plant_toml(), plant_toml("daily"), BID)
+    portfolio = '[[portfolios]]\nid = "both"\nstations = ["rome", "daily"]\n'
+    install.configure(plant_toml(), plant_toml("daily"), portfolio, BID)
     install.write(meter())
     totals = kit.daily(FIRST, LAST)
     install.write(totals.assign(energy_kwh=totals.pop("ghi_wh_m2") / 10), "daily")
     result = backtest(install, ONCE)
     assert result.exit_code == 0
-    for title in ("Plant rome", r"Plant daily \(daily totals\)"):
+    for title in ("Plant rome", r"Plant daily \(daily totals\)", r"Portfolio both \(daily totals\)"):
         assert re.search(rf"{title}: MAE.*\n.*\n +persistence +9 ", result.stdout)
 
 
@@ -194,3 +195,16 @@ def test_a_portfolio_whose_member_cannot_be_read_is_named_with_it(install):
     result = backtest(install, ONCE)
     assert result.exit_code == 1 and "both: not scored, for want of lost" in result.stderr
     assert "Plant rome" in result.stdout
+
+
+def test_a_portfolio_with_an_unmetered_member_is_forecast_but_not_scored(install):
+    portfolio = '[[portfolios]]\nid = "both"\nstations = ["rome", "sensed"]\n'
+    install.configure(plant_toml(), plant_toml("sensed").replace("meter =", "source ="), portfolio, BID)
+    install.write(meter())
+    install.write(kit.subdaily(FIRST, LAST), "sensed")
+    result = backtest(install, f"{ONCE} --power-out @p.csv")
+    assert (
+        "sensed: no score for its power" in result.stderr and "both: its power is not scored" in result.stderr
+    )
+    total = pd.read_csv(install.folder / "p.csv").query("station == 'both'")
+    assert total["p50"].max() > 50 and total["measured"].isna().all()

@@ -17,7 +17,7 @@ from clearcast.series.lookup import on_days
 from clearcast.solar.clear_sky import clear_sky_at
 from clearcast.tables import Floats, concat_stations, station_column, sum_by
 from clearcast.times import MINUTE_S
-from clearcast.times.columns import unix_seconds
+from clearcast.times.columns import station_dates, unix_seconds
 
 SCORED_COLUMNS = ("mean", "p10", "p50", "p90", "bid")
 SCORE_KEYS = (*DAY_KEYS, "lead_minutes")
@@ -130,8 +130,13 @@ def observed_total(
     bought_by_all = set.intersection(
         *({one.id for one in station.benchmarks} for station in members.values())
     )
-    values |= {name: benchmark_as_of(benchmarks[name], each) for name in sorted(bought_by_all)}
-    dark = np.tile(~table["whole_day"].to_numpy(), len(members))
+    values |= {
+        name: benchmark_as_of(benchmarks[name], each) for name in sorted(bought_by_all & {*benchmarks})
+    }
+    # A member that has no intervals on that day is not asleep, or the total would be scored at dusk alone.
+    each["date"] = station_dates(members, each, each["start"])
+    by_interval = meter[~meter["daily"] & meter["power_kw"].notna()] if len(meter) else meter
+    dark = np.tile(~table["whole_day"].to_numpy(), len(members)) & on_days(each, by_interval)
     for edge in ("start", "end"):
         dark &= clear_sky_at(members, each, each[edge])["cos_zenith"].to_numpy() < ASLEEP_COS_ZENITH
 

@@ -9,7 +9,7 @@ import pandas as pd
 from clearcast.config import Config, Portfolio, Station
 from clearcast.forecasting.schedule import leads_of
 from clearcast.forecasting.sky import SEASON_DAYS
-from clearcast.study.backtest import Outcome
+from clearcast.study.backtest import Data, Outcome
 from clearcast.study.backtest_plan import Start
 from clearcast.study.layout import LeadKey, counted, listed
 
@@ -44,24 +44,14 @@ def omissions(
         if station.id in outcome.failed:
             continue
         data, own = outcome.data[station.id], requests.get(station.id, pd.DataFrame())
-        if not data.span:
-            lines.append(f"{station.id}: not scored, since its sources hold no measurement")
-            continue
-        held = f"its data runs from {data.span[0]} to {data.span[1]}"
-        if not data.scored:
-            lines.append(f"{station.id}: not scored, since {held}, and scoring begins {start_text(start)}")
-        elif len(own) and own["index"].isna().all():
-            lines.append(
-                f"{station.id}: no class is scored, since no day from {data.scored[0]} has one "
-                f"({flag_counts(own)}); {held}"
-            )
-        else:
+        if unscored := _why_no_class(data, own, start):
+            if data.middle and not (data.scored and data.scored[0] == data.middle):
+                early.append(data.middle)
+            else:
+                unscored += "; see what is read with `clearcast check`"
+            lines.append(f"{station.id}: {unscored}")
+        if data.scored:
             lines += _station_omissions(config, station, own, outcome)
-            continue
-        if data.middle and not (data.scored and data.scored[0] == data.middle):
-            early.append(data.middle)
-        else:
-            lines[-1] += "; see what is read with `clearcast check`"
     for portfolio in config.portfolios:
         lines += (
             _portfolio_omissions(config, portfolio, outcome) if portfolio.id not in outcome.failed else ()
@@ -71,6 +61,18 @@ def omissions(
             f"To learn from the first half of that data and score the rest: {command_from(min(early))}"
         )
     return lines
+
+
+def _why_no_class(data: Data, requests: pd.DataFrame, start: Start) -> str | None:
+    if not data.span:
+        return "not scored, since its sources hold no measurement"
+    held = f"its data runs from {data.span[0]} to {data.span[1]}"
+    if not data.scored:
+        return f"not scored, since {held}, and scoring begins {start_text(start)}"
+    if len(requests) and requests["index"].isna().all():
+        flags = flag_counts(requests)
+        return f"no class is scored, since no day from {data.scored[0]} has one ({flags}); {held}"
+    return None
 
 
 def start_text(start: Start) -> str:
@@ -89,10 +91,10 @@ def _station_omissions(
     for lead in leads:
         if (lead.slot, lead.days_ahead) not in made:
             yield f"{station.id}: the slot {lead} comes after its day has begun, and so gives no forecast"
-    if config.update_slots_of(station) and not station.meter:
-        yield f"{station.id}: its updates are not scored, since it has no meter"
-    elif station.plant and not station.meter:
-        yield f"{station.id}: its power is not scored, since it has no meter"
+    unmetered = {"power": station.plant, "updates": config.update_slots_of(station)}
+    if not station.meter and any(unmetered.values()):
+        what = " and ".join(name for name, configured in unmetered.items() if configured)
+        yield f"{station.id}: no score for its {what}, since it has no meter"
     if station.meter and (leads or config.update_slots_of(station)):
         yield from _power_omissions(station.id, [one.id for one in station.benchmarks], outcome)
 

@@ -101,8 +101,11 @@ def published_tables(
     scenarios: Scenarios | None,
 ) -> list[pd.DataFrame]:
     """A table of the intervals, and one of the whole days. Updates have no scenarios, and only the first."""
-    table = power_table(forecast, requests, slot, references).assign(update=scenarios is None)
-    return [table, whole_day_rows(table, forecast, day_energy(scenarios), slot)] if scenarios else [table]
+    # Each copy joins a hundred percentiles' columns into one block, without which pandas is slow.
+    table = power_table(forecast, requests, slot, references).copy().assign(update=scenarios is None)
+    return (
+        [table, whole_day_rows(table, forecast, day_energy(scenarios), slot).copy()] if scenarios else [table]
+    )
 
 
 def scored_result(

@@ -1,5 +1,6 @@
 """How the published forecast stands against each reference, on just the days or intervals that both have."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -45,19 +46,21 @@ class Standing:
     days: int
     ours: float  # On all of its days.
     verdicts: Sequence[Verdict]
-    inside: float = float("nan")  # The share between P10 and P90.
+    inside: float = math.nan  # The share between P10 and P90.
 
 
-def judge(skill: Skill) -> Literal["better", "worse", "unsure", "few"]:
-    """By its interval; `few` if the days are too few for one."""
+def judge(skill: Skill) -> Literal["better", "worse", "unsure", "few", "undefined"]:
+    """By its interval; `few` if the days are too few for one. There is no skill over a perfect reference."""
+    if math.isnan(skill.value):
+        return "undefined"
     if not skill.low <= skill.high:
         return "few"
     return "better" if skill.low > 0 else "worse" if skill.high < 0 else "unsure"
 
 
 def interval_text(skill: Skill) -> str:
-    if judge(skill) == "few":
-        return "too few days"
+    if (word := judge(skill)) in ("few", "undefined"):
+        return "too few days" if word == "few" else "–"
     return f"{figure(skill.low, '+z.1%')} to {figure(skill.high, '+z.1%')}"
 
 
@@ -77,7 +80,7 @@ def class_standings(scored: pd.DataFrame) -> Iterator[Standing]:
                 for name in references
                 if days[f"{name}_{loss}"].notna().any()
             ]
-            inside = _mean_of_stations(days, "inside") if measure is BRIER else float("nan")
+            inside = _mean_of_stations(days, "inside") if measure is BRIER else math.nan
             yield Standing(subject, measure, lead, len(days), _mean_of_stations(days, loss), verdicts, inside)
 
 
