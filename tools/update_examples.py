@@ -24,6 +24,7 @@ from clearcast.updates.model import FADE_HOURS, INDICES
 MORNING = config.Slot(name="morning", at=time(6), days_ahead=(0,))
 RETRAIN_DAYS = {"meter": 21, "source": 120}  # Rarer than live, to save time.
 CLIPPED_SHARE = 0.7  # Of the highest power: about that of a DC/AC ratio of 1.4.
+LEAST_WEIGHT = 0.1  # A low sun counts for more than its energy, so that its band holds too.
 HOUR = pd.Timedelta(hours=1)
 
 
@@ -144,7 +145,7 @@ def examples(stretch: Stretch) -> tuple[pd.DataFrame, pd.DataFrame]:
     outcomes = outcomes.assign(
         measured=measured_power(stretch.truth, coming.intervals) / unit,
         # Errors count in kW, as users' do, and those at short leads count more, since they are smaller.
-        weight=features["clear_share"].clip(0.1, 1) / np.sqrt(features["lead_hours"].clip(upper=2)),
+        weight=features["clear_share"].clip(LEAST_WEIGHT, 1) / np.sqrt(features["lead_hours"].clip(upper=2)),
         start=coming.intervals["start"],
     )
     kept = outcomes["measured"].notna() & (features["lead_hours"] < FADE_HOURS[1])

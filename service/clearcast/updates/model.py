@@ -31,6 +31,9 @@ TYPICAL_STEP = 0.01  # Of the index, between two levels. It only sets the scale 
 
 # Hours from the last sound reading to an interval's end, over which the update fades into its base.
 FADE_HOURS = (5.0, 9.0)
+# The distribution is widened by those hours, since a network is too sure of the days it was fitted on.
+# With this, updates of training days that were left out hold as much within P10 to P90 as their bases do.
+WIDENING = {0.25: 1.0, 1.0: 1.1}
 ROWS_AT_ONCE = 2048  # Keeps the network's layers within the processor's cache.
 
 
@@ -62,8 +65,10 @@ def predict(inputs: Inputs) -> Update:
         base = quantiles[features.index]
         indices = features[list(INDICES)].to_numpy(float)
         updated = unit * index_quantiles(network.outputs(features), indices, base / unit).mean(axis=0)
+        median, lead_hours = updated[:, [MEDIAN]], features[["lead_hours"]].to_numpy()
+        updated = median + (updated - median) * np.interp(lead_hours, list(WIDENING), list(WIDENING.values()))
         updated = updated.clip(0, inputs.highest.to_numpy()[part, None])
-        weight = np.interp(features["lead_hours"].to_numpy(), FADE_HOURS, (1, 0))[:, None]
+        weight = np.interp(lead_hours, FADE_HOURS, (1, 0))
         quantiles[features.index] = weight * updated + (1 - weight) * base
     quantiles = np.fmin(quantiles, inputs.limit.to_numpy()[:, None])
     return Update(
