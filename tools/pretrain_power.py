@@ -20,7 +20,7 @@ from clearcast.power.network import Network
 from clearcast.power.recent import HIGHEST_SHARE
 
 OUT = Path(__file__).parents[1] / "service/clearcast/power/pretrained.json"
-EPISODES = 2000
+EPISODES = 1000
 NOT_FEATURES = ["share", "weight", "set", "date", "episode"]
 # Chosen on blocks of days that were left out. Noise on the features keeps it from learning days by heart.
 HIDDEN, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = (64, 48), 5000, 384, 5e-3, 0.7

@@ -84,6 +84,7 @@ def simulated_meter(
     power_kw *= _wandering_level(len(end) // 96 + 1, rng)[np.arange(len(end)) // 96]
     if "snowfall_cm" in weather:
         power_kw *= _through_snow(weather.set_axis(end), pd.Series(ghi_w_m2, end), plant.arrays[0].tilt, rng)
+    power_kw *= ~(power_kw < KWP * rng.uniform(0, 0.012))  # An inverter needs some power to start.
     return pd.Series(np.minimum(power_kw, plant.ac_limit_kw or np.inf), end)
 
 
@@ -108,7 +109,7 @@ def _through_snow(weather: pd.DataFrame, ghi: pd.Series, tilt: float, rng: np.ra
         threshold_depth=rng.uniform(0.2, 2),
         slide_amount_coefficient=np.exp(rng.uniform(np.log(0.005), np.log(0.4))),
     )
-    thin_cover_passes = 0.5 * np.exp(-weather["snow_depth_cm"].fillna(0) / rng.uniform(1, 5))
+    thin_cover_passes = rng.uniform(0, 0.6) * np.exp(-weather["snow_depth_cm"].fillna(0) / rng.uniform(1, 5))
     return (1 - cover * (1 - thin_cover_passes)).to_numpy()
 
 

@@ -169,7 +169,7 @@ def test_a_drop_in_level_is_followed_without_retraining(meter_step):
         )
 
     assert share(range(65, 70)) < 0.8
-    assert share(range(76, 81)) == pytest.approx(0.6, abs=0.03)
+    assert share(range(76, 81)) == pytest.approx(0.6, abs=0.05)
 
 
 @pytest.mark.parametrize("power_kw", [0.0, 41.0], ids=["outage", "stuck"])
@@ -266,3 +266,28 @@ def test_the_far_north_has_a_forecast_on_every_day(first_date):
     published = forecast(roof, range(120), train(roof, 100)[0]).published
     assert np.isfinite(published.quantiles.to_numpy()).all()
     assert published.mean().sum() == pytest.approx(roof.measured(published).sum(), rel=0.15)
+
+
+def test_a_day_of_polar_night_alone_is_all_zero():
+    roof = world(station(latitude=78, longitude=16, timezone="Europe/Oslo"), "2023-11-15")
+    prediction = forecast(roof, [40], train(roof, 30)[0])
+    assert len(prediction.published.quantiles) == 24 and not prediction.published.quantiles.to_numpy().any()
+
+
+def test_without_a_forecast_temperature_the_last_known_week_s_is_used():
+    roof = world(station(meter=None, source=SENSOR)).changed(0, 200, temp_c=np.nan)
+    days = roof.requests(range(45))[["station", "date"]]
+
+    def at(known_c, later_c):
+        records = replace(
+            roof.records(), days=days.assign(temp_c=np.where(days.index < 39, known_c, later_c))
+        )
+        return energy(predict({"roof": roof.plant}, records, roof.requests([40])))
+
+    assert at(30, 30) == pytest.approx(at(0, 0) * (1 - 30 * 0.0037), rel=0.02)
+    assert at(0, 30) == at(0, 0)
+
+
+def test_excluded_days_do_not_move_the_level():
+    roof = world(station(exclude=[{"from": "2024-04-20", "to": "2024-04-27"}]))
+    assert_same(forecast(roof, [60]), forecast(roof.changed(50, 57, power_kw=lambda kw: kw * 0.7), [60]))

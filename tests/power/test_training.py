@@ -48,7 +48,7 @@ def test_guidance_without_skill_is_learnt_to_be_ignored():
         forecast(roof, LATER, model).published for model in (UNTRAINED, train(roof, TRAINED)[0])
     )
     assert pinball(roof, trained) < 0.97 * pinball(roof, untrained)
-    assert 0.65 < inside(trained, roof.measured(trained)) < 0.9
+    assert 0.7 < inside(trained, roof.measured(trained)) < 0.9
 
 
 def test_what_the_meter_showed_under_a_limit_is_not_learnt():
@@ -93,7 +93,7 @@ def test_daily_totals_train_nothing():
 
 def test_a_model_is_small_and_comes_back_from_json():
     model, _ = train(world().changed(20, 29, ghi_w_m2=np.nan), 40)
-    assert model.guided and model.unguided and len(model.to_json()) < 10_000
+    assert model.guided.terms and model.unguided.terms and len(model.to_json()) < 20_000
     assert PowerModel.from_json(model.to_json()) == model
     assert PowerModel.from_json(UNTRAINED.to_json()) == UNTRAINED
 
@@ -103,7 +103,7 @@ def test_a_model_is_small_and_comes_back_from_json():
     [
         {"version": 2},
         {"network": "another"},
-        {"guided": {"constant": [0, 0, 0]}},
+        {"guided": {"terms": {"constant": [0, 0, 0]}, "widening": [1, 1]}},
         {"days_trained": None},
         {"extra": 1},
     ],

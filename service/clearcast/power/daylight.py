@@ -12,7 +12,7 @@ from clearcast.guidance.intake import COLUMNS
 from clearcast.guidance.newest import ranges
 from clearcast.plant import PlantModel, ac_power_kw, clear_day_kw
 from clearcast.series.records import Records
-from clearcast.tables import Floats, Ints, Mask, ratio, sum_by
+from clearcast.tables import Floats, Ints, Mask, per_row, ratio, sum_by
 from clearcast.times import QUARTERS_PER_HOUR
 
 MOST_QUARTERS = 100  # In the day on which clocks go back.
@@ -114,7 +114,7 @@ def daylight_of(
         for name in ("ghi_w_m2", *COLUMNS)
     }
     clear_kw = clear_day_kw(plants, lit_sky)
-    peak_kw = np.array([plants[name].capacity_kw for name in days["station"]]) * LEAST_PEAK_SHARE
+    peak_kw = per_row(days, plants, lambda plant: plant.capacity_kw * LEAST_PEAK_SHARE)
     np.maximum.at(peak_kw, day[lit], clear_kw)
     quarter = np.arange(len(sky)) - np.searchsorted(day, np.arange(len(days)))[day]
     fallen_cm = np.zeros((len(days), MOST_QUARTERS))

@@ -19,7 +19,16 @@ from clearcast.times.columns import unix_seconds
 NOW_H, NEAR_H, FAR_H = 0.4, 1.0, 2.5
 # What guidance of a given index usually says, so that a column that it lacks can count as "nothing unusual".
 CLOUD_PER_LOST_INDEX, DIRECT_SHARE_WHEN_CLEAR, DIRECT_EXPONENT = 1.5, 0.8, 3
-HIGHEST_INDEX = 1.5
+HIGHEST_INDEX = 1.5  # More is twilight, where the clear sky is near zero.
+NEWS_HALF_LIFE_DAYS = 5.0  # About as long as a spell of weather lasts.
+NEWS = {  # Features of the last days, and the same of the last weeks.
+    "over_clear_day": "over_clear_weeks",
+    "over_clear_days": "over_clear_weeks",
+    "over_guided_day": "over_guided_weeks",
+    "over_guided_days": "over_guided_weeks",
+    "best_day_days": "best_day_weeks",
+    "hour_best_days": "hour_best_weeks",
+}
 LEAST_CLEAR_SHARE = 0.01  # Of the day's peak: keeps a ratio finite before the inverters start.
 SHORTEST_LEAD_H = 12  # Guidance is hardly better at shorter leads, and the archives have few of them.
 
@@ -33,7 +42,8 @@ def build_features(
 ) -> pd.DataFrame:
     """A row for each of `target.quarters`, with NaN where something is unknown."""
     lately = recent.at(target)
-    level, _, _ = (lately.pop(name) for name in ("level", "best_level", "metered_days"))
+    level = lately.pop("level")
+    del lately["metered_days"]
     since_metered_days = (
         unix_seconds(target.quarters["start"]) - unix_seconds(past.known_until)[target.day]
     ) / DAY_S
@@ -53,9 +63,15 @@ def build_features(
         ),
         **_weather_features(target, past, light["index_near"]),
         **snow_features(target, past),
-        **lately,
+        **_as_news(lately, since_metered_days),
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def _as_news(lately: dict[str, Floats], since_metered_days: Floats) -> dict[str, Floats]:
+    """What the last days showed, as a departure from the last weeks that fades as it gets older."""
+    freshness = 0.5 ** (since_metered_days / NEWS_HALF_LIFE_DAYS)
+    return lately | {name: (lately[name] - lately[usual]) * freshness for name, usual in NEWS.items()}
 
 
 def _sun_features(target: Daylight) -> dict[str, Floats]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clearcast.plant import PlantModel, limits_kw
+from clearcast.power.air import recent_air_c
 from clearcast.power.daylight import Daylight, daylight_of
 from clearcast.power.features import build_features
 from clearcast.power.metered import metered_quarters
@@ -31,7 +32,8 @@ class Inputs:
 
     `target.days` has a row for each of them, with `request`, its row among all that were asked, and
 
-    - `metered`, whether it has a meter; `level` and `metered_days` (see `Recent`); `snow_expected`;
+    - `metered` and `sensed`, whether it has a meter and a sensor; `level` and `metered_days` (see `Recent`);
+    - `snow_expected`, and `air_c`, as lately measured;
     - `day_start`, `day_quarters`, `interval_quarters`, and `clock_quarters`, by which the meter is late;
     - `ceiling_kw`, the most that the plant can give.
 
@@ -73,18 +75,22 @@ def prepare(records: Records, requests: pd.DataFrame, plants: Mapping[str, Plant
     has_plant = requests["station"].isin(list(plants)).to_numpy()
     days = requests.loc[has_plant, REQUEST_COLUMNS].reset_index(drop=True)
     if days.empty:
-        return Inputs(plants, len(requests), _NO_DAYLIGHT, pd.DataFrame())
+        return Inputs(
+            plants,
+            len(requests),
+            Daylight(days.assign(request=0), pd.DataFrame({"day": np.zeros(0, int)})),
+            pd.DataFrame(),
+        )
     target = daylight_of(records, plants, days, clear_sky_quarters(stations, days))
     metered = per_row(days, stations, lambda station: station.meter is not None)
-    level, best_level, metered_days = np.ones(len(days)), np.ones(len(days)), np.zeros(len(days))
+    level, metered_days = np.ones(len(days)), np.zeros(len(days))
     last_day_kw, features = np.full(len(target.quarters), np.nan), pd.DataFrame()
     if metered.any():
         own, rows = target.take(np.flatnonzero(metered)), np.flatnonzero(metered[target.day])
         past = past_of(records, plants, own.days)
         meter = metered_quarters(records, past.daylight.quarters)
-        recent = recent_of(records, past, meter)
+        recent = recent_of(records, plants, past, meter)
         level[metered], metered_days[metered] = recent.days["level"], recent.days["metered_days"]
-        best_level[metered] = recent.days["best_level"]
         last_day_kw[rows] = persistence_kw(own, past, meter)
         features = build_features(stations, plants, own, past, recent).set_axis(rows)
 
@@ -99,7 +105,8 @@ def prepare(records: Records, requests: pd.DataFrame, plants: Mapping[str, Plant
         request=np.flatnonzero(has_plant),
         metered=metered,
         level=level,
-        best_level=best_level,
+        sensed=per_row(days, stations, lambda station: station.source is not None),
+        air_c=recent_air_c(records, days),
         metered_days=metered_days,
         snow_expected=snow_expected(target),
         day_start=day_start,
@@ -114,6 +121,3 @@ def prepare(records: Records, requests: pd.DataFrame, plants: Mapping[str, Plant
         raw_guidance_kw=raw_guidance_kw(stations, target),
     )
     return Inputs(plants, len(requests), Daylight(days, quarters), features.reindex(quarters.index))
-
-
-_NO_DAYLIGHT = Daylight(pd.DataFrame({"request": np.zeros(0, int)}), pd.DataFrame({"day": np.zeros(0, int)}))

@@ -24,7 +24,7 @@ def metered_quarters(records: Records, quarters: pd.DataFrame) -> pd.DataFrame:
 
     Returns
     -------
-    - `power_kw`: NaN where nothing was measured;
+    - `power_kw`: NaN where nothing was measured, or the station's settings exclude the day;
     - `sample_quarters`: how many quarter-hours the sample spans, and `sample_end`, when it ended;
     - `unsound_from`: from when it was known to be faulty or limited; in the far future if it is sound;
     - `snow` and `outage`: whether that is the fault.
@@ -46,7 +46,7 @@ def metered_quarters(records: Records, quarters: pd.DataFrame) -> pd.DataFrame:
         unsound_from_s[found[faulty]] = unix_seconds(meter["flagged_at"])[row[faulty]]
         snow[found], outage[found] = ((meter["fault"] == name).to_numpy()[row] for name in ("snow", "outage"))
     columns = {
-        "power_kw": power_kw,
+        "power_kw": np.where(_excluded(records, quarters), np.nan, power_kw),
         "sample_quarters": sample_quarters,
         "sample_end": as_moments(sample_end_s),
         "unsound_from": as_moments(unsound_from_s),
@@ -59,6 +59,17 @@ def metered_quarters(records: Records, quarters: pd.DataFrame) -> pd.DataFrame:
 def under_snow(metered: pd.DataFrame, snow_expected: Mask) -> Mask:
     """Snow is a fault to the classes, but weather to the power. Deep snow looks like an outage."""
     return np.asarray(metered["snow"].to_numpy() | metered["outage"].to_numpy() & snow_expected)
+
+
+def _excluded(records: Records, quarters: pd.DataFrame) -> Mask:
+    ids, station = station_codes(quarters)
+    date, excluded = quarters["date"].to_numpy(), np.zeros(len(quarters), bool)
+    for code, name in enumerate(ids):
+        for span in records.stations[name].exclude:
+            excluded |= (
+                (station == code) & (date >= np.datetime64(span.first)) & (date <= np.datetime64(span.last))
+            )
+    return excluded
 
 
 def _meter_rows(meter: pd.DataFrame, quarters: pd.DataFrame) -> Ints:

@@ -4,26 +4,32 @@ The guidance's errors last for weeks, as do haze, soiling, a dead string, shade 
 of them show in how the meter compares with the clear day, and with the guidance through the plant.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from clearcast.plant import PlantModel
 from clearcast.power.daylight import Daylight
 from clearcast.power.metered import under_snow
 from clearcast.power.past import RECENT_DAYS, Past, distinct
 from clearcast.power.snow import snow_expected
 from clearcast.series.records import Records
-from clearcast.tables import Floats, Ints, ratio, sum_by
+from clearcast.tables import Floats, Ints, Mask, per_row, ratio, sum_by
 from clearcast.times import QUARTERS_PER_HOUR
 from clearcast.times.columns import day_starts, unix_seconds
 
 HOURS = 24
 HALF_LIFE_DAYS = {"day": 0.4, "days": 2.0, "weeks": 10.0}
 PRIOR_DAYS = 0.1  # How much measured clear-day energy outweighs the plant model's own size.
+PRIOR_DAYS_OF_HOUR = 0.5  # The same for the shape of the day.
+USUAL_SHARE = 0.75  # Of a clear day, for a plant that has shown nothing.
 TELLING_DAY_SHARE = 0.15  # A day with less of its clear energy measured says nothing about the best days.
 SHARPNESS = 10.0  # In a soft maximum, a value that is 0.1 lower counts e times less.
 LOWEST_LEVEL, HIGHEST_LEVEL = 0.02, 50.0
+LEVEL_NOISE = 0.3  # A level this far from 1 counts half.
+HALF_KNOWN_DAYS = 20  # A plant that was learnt from this many is half known.
 HIGHEST_SHARE = 2.0  # Of the reference. More is a spike.
 
 
@@ -55,7 +61,9 @@ class _Energies:
     guided: Floats  # NaN on a day without guidance.
 
 
-def recent_of(records: Records, past: Past, metered: pd.DataFrame) -> Recent:
+def recent_of(
+    records: Records, plants: Mapping[str, PlantModel], past: Past, metered: pd.DataFrame
+) -> Recent:
     """`metered` has the rows of `past.daylight.quarters`."""
     daylight = past.daylight
     first, issue = distinct(past.recent[:, 0], unix_seconds(past.known_until))
@@ -73,12 +81,13 @@ def recent_of(records: Records, past: Past, metered: pd.DataFrame) -> Recent:
     whole_day = np.maximum(
         daylight.total(daylight["clear_kw"])[recent].mean(axis=1), np.finfo(np.float32).tiny
     )
-    level, best_level = _levels(days, whole_day, snow_free=~snowy[view])
+    level = _level(days, whole_day, snow_free=~snowy[view])
+    newest = daylight.days.take(recent[:, 0])
+    level = _beyond_noise(level, per_row(newest, plants, lambda plant: plant.days_learnt))
     by_day = _day_features(days, whole_day, level)
     by_hour, error = _hour_features(hours, level, ~(snowy | coarse)[view])
     columns = {
         "level": level,
-        "best_level": best_level,
         "metered_days": days.clear.sum(axis=1) / whole_day,
         **by_day,
         "recent_guidance_error": error,
@@ -96,7 +105,7 @@ def _solar_hour(daylight: Daylight) -> Floats:
 
 def _hourly_energies(
     daylight: Daylight, metered: pd.DataFrame, day: Ints, seen_until_s: Ints
-) -> tuple[_Energies, Floats, Floats]:
+) -> tuple[_Energies, Mask, Mask]:
     """By (view, hour), a view being a day until some time; and which views had snow, or coarse samples."""
     row, view = daylight.rows_of(day)
     expected = snow_expected(daylight)
@@ -118,7 +127,7 @@ def _fading(memory: str) -> Floats:
     return np.asarray(0.5 ** (np.arange(RECENT_DAYS) / HALF_LIFE_DAYS[memory]))
 
 
-def _faded(by_day: Floats, memory: str) -> Floats:
+def _faded(by_day: Floats | Mask, memory: str) -> Floats:
     """The sum over the days back, in which older days count less."""
     return np.asarray(np.einsum("id...,d->i...", by_day, _fading(memory)))
 
@@ -135,11 +144,11 @@ def _best_days(share: Floats, weight: Floats, memory: str) -> Floats:
     return _soft_maximum(weight * (share > 0) * np.exp(SHARPNESS * relative), share, memory)
 
 
-def _levels(days: _Energies, whole_day: Floats, snow_free: Floats) -> tuple[Floats, Floats]:
-    """The plant's output over its model's on days without snow: by the guidance, and by its best days.
+def _level(days: _Energies, whole_day: Floats, snow_free: Mask) -> Floats:
+    """The plant's output over its model's, on days without snow.
 
-    The first holds in any weather, but takes in the guidance's bias. So it rises above 1 only as far as the
-    best days bear it out.
+    Measured over guided energy holds in any weather, but takes in the guidance's bias. So it rises above 1
+    only as far as the best days bear it out. Without guidance, they decide alone.
     """
     weight = days.clear * snow_free / whole_day[:, None]
     best, seen_days = _best_days(ratio(days.measured, days.clear), weight, "weeks"), weight.sum(axis=1)
@@ -150,20 +159,24 @@ def _levels(days: _Energies, whole_day: Floats, snow_free: Floats) -> tuple[Floa
     measured, guided = (
         _faded(np.where(paired, kw, 0), "weeks") / whole_day for kw in (days.measured, days.guided)
     )
-    by_guidance = np.minimum(
-        (measured + PRIOR_DAYS * by_best) / (guided + PRIOR_DAYS), np.maximum(by_best, 1)
-    )
-    return by_guidance.clip(LOWEST_LEVEL, HIGHEST_LEVEL), by_best.clip(LOWEST_LEVEL, HIGHEST_LEVEL)
+    by_guidance = (measured + PRIOR_DAYS * by_best) / (guided + PRIOR_DAYS)
+    return np.asarray(np.minimum(by_guidance, np.maximum(by_best, 1)).clip(LOWEST_LEVEL, HIGHEST_LEVEL))
+
+
+def _beyond_noise(level: Floats, days_learnt: Floats) -> Floats:
+    """Near 1, a well-known plant's level is mostly the guidance's luck, so the network weighs it."""
+    noise = LEVEL_NOISE * days_learnt / (days_learnt + HALF_KNOWN_DAYS)
+    departure = np.log(level)
+    return np.exp(departure * np.nan_to_num(ratio(departure**2, departure**2 + noise**2)))
 
 
 def _day_features(days: _Energies, whole_day: Floats, level: Floats) -> dict[str, Floats]:
-    usual_share = 0.75  # Of a clear day, for a plant that has shown nothing.
     prior = PRIOR_DAYS / 2
     measured, clear = days.measured / (level * whole_day)[:, None], days.clear / whole_day[:, None]
     guided, paired = np.nan_to_num(days.guided) / whole_day[:, None], ~np.isnan(days.guided)
     features = {}
     for memory in HALF_LIFE_DAYS:
-        features[f"over_clear_{memory}"] = (_faded(measured, memory) + prior * usual_share) / (
+        features[f"over_clear_{memory}"] = (_faded(measured, memory) + prior * USUAL_SHARE) / (
             _faded(clear, memory) + prior
         )
         features[f"over_guided_{memory}"] = np.log(
@@ -178,9 +191,8 @@ def _day_features(days: _Energies, whole_day: Floats, level: Floats) -> dict[str
     return features
 
 
-def _hour_features(hours: _Energies, level: Floats, usable: Floats) -> tuple[dict[str, Floats], Floats]:
+def _hour_features(hours: _Energies, level: Floats, usable: Mask) -> tuple[dict[str, Floats], Floats]:
     """The plant's own shape of the day, by (issue, hour), and the guidance's mean absolute error."""
-    prior_days = 0.5
     seen = (hours.reference > 0) & usable[..., None]
     per_reference = seen / np.where(seen, hours.reference, 1)
     measured = np.minimum(hours.measured * per_reference / level[:, None, None], HIGHEST_SHARE)
@@ -189,11 +201,11 @@ def _hour_features(hours: _Energies, level: Floats, usable: Floats) -> tuple[dic
     above_guided = np.where(paired, measured - hours.guided * per_reference, 0)
     emphasis = seen * np.exp(SHARPNESS * above_clear)
     features = {
-        "hour_above_clear": _faded(above_clear, "weeks") / (_faded(seen, "weeks") + prior_days),
-        "hour_above_guided": _faded(above_guided, "weeks") / (_faded(paired, "weeks") + prior_days),
+        "hour_above_clear": _faded(above_clear, "weeks") / (_faded(seen, "weeks") + PRIOR_DAYS_OF_HOUR),
+        "hour_above_guided": _faded(above_guided, "weeks") / (_faded(paired, "weeks") + PRIOR_DAYS_OF_HOUR),
         "hour_best_days": np.nan_to_num(_soft_maximum(emphasis, above_clear, "days")),
         "hour_best_weeks": np.nan_to_num(_soft_maximum(emphasis, above_clear, "weeks")),
-        "hour_unseen": prior_days / (_faded(seen, "weeks") + prior_days),
+        "hour_unseen": PRIOR_DAYS_OF_HOUR / (_faded(seen, "weeks") + PRIOR_DAYS_OF_HOUR),
     }
     weight = hours.reference * paired
     error = ratio(*(_faded(terms.sum(axis=2), "weeks") for terms in (np.abs(above_guided) * weight, weight)))

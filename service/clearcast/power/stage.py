@@ -90,8 +90,10 @@ def _learnt_shares(models: Mapping[str, PowerModel], inputs: Inputs, rows: Ints)
     guess = first_guess(pretrained(), features)
     ids, station = station_codes(inputs.target.days)
     station, guided = station[inputs.target.day[rows]], features["guided"].to_numpy() > 0
-    modes = np.empty((len(rows), len(MODES)))
+    modes, widening = np.empty((len(rows), len(MODES))), np.empty((len(rows), 2))
     for first, last in pairwise([*first_rows(station, guided), len(rows)]):
         model = models.get(ids[station[first]], UNTRAINED)
-        modes[first:last] = guess.terms[first:last] @ model.coefficients(guided[first])
-    return guess.corrected(modes)
+        correction = model.guided if guided[first] else model.unguided
+        modes[first:last] = correction.modes(guess.terms[first:last])
+        widening[first:last] = correction.widening
+    return guess.corrected(modes, widening)
