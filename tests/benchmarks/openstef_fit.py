@@ -1,8 +1,10 @@
-"""Seconds that OpenSTEF 4.7 takes to fit a `guided` station's 2017 and 2018. It needs its own Python 3.12."""
+"""Seconds that OpenSTEF 4.7 takes to fit a station or a plant. It needs its own Python 3.12.
+
+python openstef_fit.py FOLDER/NAME LAST_DATE
+"""
 
 import sys
 import time
-from datetime import timedelta
 
 import pandas as pd
 from openstef_core.datasets import TimeSeriesDataset
@@ -13,17 +15,18 @@ measured, guidance = (
     pd.read_csv(f"{sys.argv[1]}{ending}.csv", index_col=0, parse_dates=True) for ending in ("", "-guidance")
 )
 names = {"ghi_w_m2": "radiation", "temp_c": "temperature", "pressure_hpa": "pressure"}
-table = guidance[list(names)].rename(columns=names).assign(load=measured.ghi_w_m2)[:"2018"]
+table = guidance[list(names)].rename(columns=names).assign(load=measured.iloc[:, 0])[: sys.argv[2]]
+step = table.index.to_series().diff().min().to_pytimedelta()
 settings = ForecastingWorkflowConfig(
     model_id="station",
     model="xgboost",
     quantiles=[Q(0.1), Q(0.5), Q(0.9)],
-    sample_interval=timedelta(hours=1),
+    sample_interval=step,
     horizons=[LeadTime.from_string("PT24H")],
     mlflow_storage=None,
 )
 workflow = create_forecasting_workflow(settings)
-data = TimeSeriesDataset(table.asfreq("h").rename_axis("timestamp"), timedelta(hours=1))
+data = TimeSeriesDataset(table.asfreq(step).rename_axis("timestamp"), step)
 start = time.perf_counter()
 workflow.fit(data)
 print(time.perf_counter() - start)

@@ -26,7 +26,9 @@ CLEARCAST = [sys.executable, "-m", "clearcast"]
 PATHS = {"/metrics": "metrics", "fleet page": ""}
 ROUNDS = 20
 # A fleet that has just been loaded has no scores, and they are most of the metrics.
-SCORES = """INSERT OR REPLACE INTO scores SELECT ?, ?, ?, classes.value, days.value, days.value,
+SCORES = """INSERT OR REPLACE INTO scores (station, slot, days_ahead, classes, window_days, days,
+    published, hmm, persistence, climatology, guidance, only_published, only_persistence)
+    SELECT ?, ?, ?, classes.value, days.value, days.value,
     abs(random()) % days.value, abs(random()) % days.value, abs(random()) % days.value,
     abs(random()) % days.value, NULL, abs(random()) % 9, abs(random()) % 19
     FROM json_each('[2, 3]') AS classes, json_each('[30, 90, 365]') AS days"""

@@ -6,80 +6,44 @@ Each compares whole processes side by side, by the median of some runs. It needs
 import argparse
 import compileall
 import os
-import shutil
 import sqlite3
 import subprocess
 import sys
-import tempfile
+import tarfile
 import time
 from contextlib import closing
-from functools import cache
 from pathlib import Path
 from statistics import median
 
+import pandas as pd
 import requests
 
 from clearcast import config
 from clearcast.jobs import retrain, rounds
 from tests import kit
-from tests.benchmarks import reading, serving
+from tests.benchmarks import fleets, reading, serving
+from tests.benchmarks.timing import (
+    CLEARCAST,
+    ONCE,
+    PLAIN,
+    YESTERDAY,
+    against,
+    at,
+    cycle,
+    keep_as_yesterday,
+    loaded,
+    medians,
+    new_folder,
+    rewind,
+    run,
+    scratch,
+)
 from tests.faults.rig import Notices, until
+from tests.plants import LIVE
 from tests.support import ROOT, SHARED
 
-CLEARCAST = (sys.executable, "-m", "clearcast")
-PLAIN = (sys.executable, SHARED / "tools/plain_script.py", "config.toml", "state")
-YESTERDAY = ("faketime", "-f", "-1d")
 GUIDED = SHARED / "data/guided"
-scratch = tempfile.TemporaryDirectory()
-
-
-def run(*command, folder=ROOT):
-    """Seconds, and peak memory in MB. GNU time's child, unlike ours, does not start with our memory."""
-    report, start = Path(scratch.name, "peak"), time.perf_counter()
-    subprocess.run(["time", "-f%M", "-o", report, *command], cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - start, int(report.read_text()) * 1024 / 1e6
-
-
-def make_fleet(folder, stations, years, *options):
-    run(sys.executable, SHARED / "tools/make_fleet.py", folder, str(stations), str(years), *options)
-    return folder
-
-
-@cache
-def loaded(stations, years=2, command=(*YESTERDAY, *CLEARCAST, "once")):
-    """A fleet loaded yesterday, with one more day in its files; and that load's time and memory."""
-    folder = make_fleet(Path(tempfile.mkdtemp(dir=scratch.name)), stations, years, "--hold-back")
-    cost = run(*command, folder=folder)
-    for backup in folder.glob("state/backups/*.db"):
-        backup.write_bytes(b"")  # Only its name matters, and each run copies the folder.
-    (folder / "state").rename(folder / "yesterday")
-    return make_fleet(folder, stations, years), cost
-
-
-def rewind(folder, service="", more=""):
-    # Set aside, not deleted: ext4 is slow to make files while it has many freshly deleted ones.
-    if (state := folder / "state").exists():
-        for large in state.glob("**/*.db"):
-            large.unlink()
-        state.rename(tempfile.mkdtemp(dir=folder))
-    shutil.copytree(folder / "yesterday", state)
-    text = (folder / "config.toml").read_text().replace("[service]", f"[service]\n{service}")
-    (folder / "now.toml").write_text(text + more)
-    os.sync()
-
-
-def cycle(folder, service="", command=(*CLEARCAST, "once", "--config", "now.toml")):
-    rewind(folder, service)
-    return run(*command, folder=folder)[0]
-
-
-def medians(*works, runs=5):
-    """They take turns, so that a busy moment falls on all."""
-    return [median(times) for times in zip(*([work() for work in works] for _ in range(runs)), strict=True)]
-
-
-def against(what, ours, theirs):
-    print(f"{what}: {ours:.3f} s against {theirs:.3f} s; {theirs / ours:.2f} times as fast")
+RELEASE = "41e0511"
 
 
 def first_load(_):
@@ -107,25 +71,99 @@ def history(_):
         print(f"Cycle of 1000 ({service}): 2 years {two:.2f} s, 20 years {twenty:.2f} s, {twenty / two:.2f}")
 
 
-def peer(python):
-    script = Path(__file__).with_name("openstef_fit.py")
-    fits = (subprocess.check_output([python, script, GUIDED / "surfrad-bon"]).split()[-1] for _ in range(3))
-    fit_s = median(map(float, fits)) if python else float("nan")
+def openstef_s(python, stem, last_date):
+    command = [python, Path(__file__).with_name("openstef_fit.py"), stem, last_date]
+    return (
+        median(float(subprocess.check_output(command).split()[-1]) for _ in range(3))
+        if python
+        else float("nan")
+    )
 
-    settings = config.load(GUIDED / "config.toml")
-    service = settings.service.model_copy(update={"state_dir": Path(scratch.name, "guided")})
+
+def retraining_s(path, when):
+    """The weekly job for the configuration's first station, with its reading and writing of the database."""
+    settings = config.load(path)
+    service = settings.service.model_copy(update={"state_dir": new_folder()})
     settings = settings.model_copy(update={"service": service, "stations": settings.stations[:1]})
-    with rounds.started(settings, lambda: kit.at("2019-01-01 12:00")) as context, context.running("retrain"):
+    with rounds.started(settings, lambda: kit.at(when)) as context, context.running("retrain"):
         rounds.once(context)
 
         def weekly():
             context.db.execute("UPDATE models SET trained_at = trained_at - 7 * 86400")
             return reading.timed(retrain.retrain, context, settings.stations)[0]
 
-        against("Weekly retraining job of one guided station", medians(weekly, runs=21)[0], fit_s)
-    command = (*CLEARCAST, "backtest", "--config", SHARED / "data/paper/config.toml")
-    (seconds,) = medians(lambda: run(*command)[0], runs=3)
-    print(f"Backtest of paper: {seconds:.1f} s, the time of {seconds / fit_s:.1f} fits")
+        return medians(weekly, runs=11)[0]
+
+
+def peer(python):
+    station_s = openstef_s(python, GUIDED / "surfrad-bon", "2018-12-31")
+    against(
+        "Retraining a guided station", retraining_s(GUIDED / "config.toml", "2019-01-01 12:00"), station_s
+    )
+    folder = fleets.two_years_of_a_plant(new_folder())
+    plant_s = openstef_s(python, folder / "plant", "2019-06-30")
+    against("Retraining a plant", retraining_s(folder / "config.toml", "2019-07-01 12:00"), plant_s)
+    seconds, mb = run(*at(pd.Timestamp("2019-06-20 04:00")), *CLEARCAST, "once", folder=folder)
+    print(f"First load of that plant: {seconds:.1f} s and {mb:.0f} MB")
+    for name, options in (("paper", ()), ("plants", ("--from", "2019-01-01"))):
+        seconds, _ = run(*CLEARCAST, "backtest", "--config", SHARED / f"data/{name}/config.toml", *options)
+        fits = f"{seconds / station_s:.1f} fits of the station, {seconds / plant_s:.1f} of the plant"
+        print(f"Backtest of {name}: {seconds:.1f} s, the time of {fits}")
+
+
+def plants(_, count=1000):
+    """Each with a meter and guidance by quarter-hour, and 60 days of both."""
+    folder = new_folder()
+    portfolio = fleets.portfolio_toml(fleets.plants(folder, count, fleets.PLANTS_YESTERDAY))
+    load_s, load_mb = run(*at(fleets.PLANTS_YESTERDAY), *CLEARCAST, "once", folder=folder)
+    print(f"First load of {count} plants: {load_s:.1f} s and {load_mb:.0f} MB")
+    keep_as_yesterday(folder)
+    fleets.plants(folder, count, fleets.PLANTS_TODAY)
+    today, daily_folder = (*at(fleets.PLANTS_TODAY), *ONCE), loaded(count)[0]
+    stations, alone, summed = medians(
+        lambda: cycle(daily_folder),
+        lambda: cycle(folder, command=today),
+        lambda: cycle(folder, command=today, more=portfolio),
+    )
+    print(
+        f"Daily cycle of {count} plants and their portfolio: {summed:.1f} s, {summed / stations:.2f} times the"
+    )
+    print(f"  {stations:.1f} s of daily stations; the portfolio adds {summed / alone - 1:.0%}")
+    rewind(folder, more=portfolio)
+    print(f"  its memory: {run(*today, folder=folder)[1]:.0f} MB")
+    (folder / "now.toml").write_text((folder / "now.toml").read_text() + LIVE)
+    for minutes in (15, 30):  # The first round of a day also makes its bases.
+        fleets.plants(folder, count, now := fleets.PLANTS_TODAY + pd.Timedelta(minutes=minutes))
+        seconds, mb = run(*at(now), *ONCE, folder=folder)
+        print(f"A round of updates: {seconds:.1f} s, {seconds / summed:.2f} of the cycle; {mb:.0f} MB")
+
+
+def migration(_):
+    """From the release's database to the end of the migration, and to the end of that day's `once`."""
+    release = new_folder()
+    with subprocess.Popen(
+        ["git", "archive", RELEASE, "service"], cwd=ROOT, stdout=subprocess.PIPE
+    ) as archive:
+        tarfile.open(fileobj=archive.stdout, mode="r|").extractall(release, filter="data")  # noqa: SIM115
+    folder, _ = loaded(1000, 2, ("env", f"PYTHONPATH={release / 'service'}", *YESTERDAY, *CLEARCAST, "once"))
+    prepare = "import pathlib, clearcast.store.connection as c; c.prepare(pathlib.Path('state'))"
+    load_s = loaded(1000)[1][0]
+    for what, command in (("migration", (sys.executable, "-c", prepare)), ("first `once` after it", ONCE)):
+        seconds = cycle(folder, command=command)
+        print(f"The {what}, 1000 stations: {seconds:.1f} s, {seconds / load_s:.2f} of their first load")
+
+
+def growth(_):
+    """The larger fleet's first load lies between two of the smaller's, and the cycles take turns."""
+    (small, (before_s, _)), (large, (large_s, large_mb)) = loaded(1000), loaded(10000)
+    after_s, _ = loaded(1000, 2, ("env", *YESTERDAY, *CLEARCAST, "once"))[1]
+    print(
+        f"First load of 10000: {large_s:.0f} s and {large_mb:.0f} MB, {2 * large_s / (before_s + after_s):.1f} times"
+    )
+    small_s, large_s = medians(lambda: cycle(small), lambda: cycle(large))
+    print(f"Cycle of 1000: {small_s:.2f} s; of 10000: {large_s:.1f} s, {large_s / small_s:.1f} times")
+    rewind(large)
+    print(f"  its memory: {run(*ONCE, folder=large)[1]:.0f} MB")
 
 
 def start(_):
@@ -137,9 +175,9 @@ def start(_):
         print(f"{words} with {stations}: {ours:.2f} s, {ours / theirs:.2f} of the imports' {theirs:.2f} s")
 
 
-def fleets(_):
+def daemon(_):
     """The real daemon on the next morning: files, webhooks, the backup, a scrape and the fleet page."""
-    for stations in (1, 100, 1000, 10000):
+    for stations in (1, 1000):
         folder, (load_s, load_mb) = loaded(stations)
         (cycle_s,) = medians(lambda folder=folder: cycle(folder, "backups = 0"), runs=3)
         (folder / "secret").write_text(kit.SECRET)
@@ -147,7 +185,7 @@ def fleets(_):
             rewind(folder, 'listen = "127.0.0.1:0"', receiver.toml())
             began, command = time.perf_counter(), [*CLEARCAST, "run", "--config", folder / "now.toml"]
             environment = os.environ | {"NOTIFY_SOCKET": notices.address}
-            with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as daemon:
+            with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
                 try:
                     url = notices.url()
                     until(lambda n=stations, r=receiver: len(r.calls) >= n, 900)
@@ -155,9 +193,9 @@ def fleets(_):
                     until(lambda f=folder: len(list(f.glob("state/backups/*.db"))) > 1, 900)
                     for path in ("metrics", ""):
                         requests.get(url + path, timeout=60).raise_for_status()
-                    peak_kb = Path(f"/proc/{daemon.pid}/status").read_text().split("VmHWM:")[1].split()[0]
+                    peak_kb = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
                 finally:
-                    daemon.terminate()
+                    process.terminate()
         with closing(sqlite3.connect(folder / "state/clearcast.db")) as db:
             states = db.execute("SELECT state, count(*) FROM deliveries GROUP BY 1").fetchall()
         print(
@@ -169,7 +207,7 @@ def fleets(_):
 
 def files(_):
     reading.speed()
-    install = kit.Install(Path(tempfile.mkdtemp(dir=scratch.name)))
+    install = kit.Install(new_folder())
     path = install.folder / "rome.csv"
     path.write_text("time_utc_end,ghi_w_m2\n")
     for year in range(10):
@@ -184,7 +222,10 @@ def pages(_):
     serving.measure(folder / "config.toml")
 
 
-PARTS = {part.__name__: part for part in (first_load, daily, peer, files, start, pages, history, fleets)}
+PARTS = {
+    part.__name__: part
+    for part in (first_load, daily, peer, plants, migration, files, start, pages, daemon, history, growth)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 BATCH = 100  # Stations to a transaction.
+DAILY_BATCH = 250  # A station with neither a meter nor guidance takes little memory, so more go together.
 
 
 class Context:
@@ -50,6 +51,8 @@ class Context:
 
     def use(self, config: Config) -> None:
         self._neighbourhood, self.config = Neighbourhood(config), config
+        heavy = any(station.meter or station.guidance for station in config.stations)
+        self._batch_size = BATCH if heavy else DAILY_BATCH
 
     def neighbours_of(self, stations: Mapping[str, Station]) -> dict[str, tuple[str, ...]]:
         return {
@@ -76,7 +79,8 @@ class Context:
     def beat(self) -> None:
         self.beats[self._local.job] = time.monotonic()
 
-    def batches(self, items: Sequence[Item], size: int = BATCH) -> Iterator[Sequence[Item]]:
+    def batches(self, items: Sequence[Item], size: int | None = None) -> Iterator[Sequence[Item]]:
+        size = size or self._batch_size
         for first in range(0, len(items), size):
             if self.stopping.is_set():
                 return
