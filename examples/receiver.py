@@ -3,7 +3,8 @@
     pip install standardwebhooks
     WEBHOOK_SECRET=whsec_... python receiver.py [PORT]
 
-It keeps the newest forecast of each station and date in forecasts.db, in the current folder.
+It keeps the newest forecast of each station or portfolio and date in forecasts.db, in the current folder.
+It prints those, and updates within the day.
 """
 
 import os
@@ -13,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from standardwebhooks import Webhook, WebhookVerificationError
 
-MAX_BYTES = 2**20
+MAX_BYTES = 2**23  # A portfolio's forecast has about 1 kB for each plant.
 TABLE = """CREATE TABLE IF NOT EXISTS forecasts (
     station TEXT, date TEXT, issued_at TEXT, label TEXT, PRIMARY KEY (station, date))"""
 # A repeat, or an older forecast that arrives late, changes nothing. The times are UTC and sort as text.
@@ -21,15 +22,29 @@ KEEP = """INSERT INTO forecasts VALUES (?, ?, ?, ?) ON CONFLICT (station, date) 
     SET issued_at = excluded.issued_at, label = excluded.label WHERE excluded.issued_at > issued_at"""
 
 
+def label(data: dict) -> str:
+    """Portfolios and updates have no class, and a station without a plant has no energy."""
+    parts = []
+    if three_class := data.get("three_class"):
+        parts.append(three_class["label"])
+    if energy := data["energy_kwh"]:
+        parts.append(f"{energy['mean']:.0f} kWh")
+    return ", ".join(parts) or data["status"]
+
+
 def take(db: sqlite3.Connection, event: dict) -> None:
+    """Other types of event are accepted, and passed over."""
     data = event["data"]
-    if event["type"] == "forecast.issued":
-        label = data["three_class"]["label"] if data["three_class"] else data["status"]
-        with db:
-            if db.execute(KEEP, (data["station"], data["date"], data["issued_at"], label)).rowcount:
-                print(f"{data['station']} {data['date']}: {label}", flush=True)
-    elif event["type"] == "forecast.missed":
-        print(f"{data['station']} {data['date']}: no {data['slot']} forecast will come", flush=True)
+    owner = data.get("station") or data.get("portfolio")
+    match event["type"]:
+        case "forecast.issued" | "portfolio.issued":
+            with db:
+                if db.execute(KEEP, (owner, data["date"], data["issued_at"], label(data))).rowcount:
+                    print(f"{owner} {data['date']}: {label(data)}", flush=True)
+        case "forecast.updated" | "portfolio.updated":
+            print(f"{owner} {data['date']}: rest of the day {label(data)}", flush=True)
+        case "forecast.missed" | "portfolio.missed":
+            print(f"{owner} {data['date']}: no {data['slot']} forecast will come", flush=True)
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from tests import kit
+from tests import kit, plants
 from tests.faults.audit import command
 from tests.support import ROOT
 
@@ -54,3 +54,18 @@ def test_it_refuses_another_secret(install, example):
     (install.folder / "secret").write_text("whsec_" + "A" * 32)
     assert install.once("2025-06-01 21:00") == 1
     assert install.query("SELECT error FROM deliveries") == [{"error": "HTTP 401"}] and not example()
+
+
+def test_it_takes_a_portfolios_forecasts_updates_and_misses(install, example):
+    _, brackets, webhook = install.path.read_text().partition("[[webhooks]]")
+    sections = plants.BID, plants.LIVE, plants.plant_toml(), plants.portfolio_toml("rome")
+    install.configure(*sections, brackets + webhook, 'slots = ["bid", "live"]\nstations = ["south"]')
+    fleet = plants.Fleet(install, {"rome": kit.ROME}, "2025-05-25", "2025-06-04")
+    assert fleet.once("2025-06-01 11:30") == 0
+    forecast, update = (install.forecast(file, "south")["energy_kwh"] for file in ("latest", "update"))
+    fleet.once("2025-06-03 09:00")
+    assert set(example()) >= {
+        f"south 2025-06-02: {forecast['mean']:.0f} kWh",
+        f"south 2025-06-01: rest of the day {update['mean']:.0f} kWh",
+        "south 2025-06-03: no bid forecast will come",
+    }
