@@ -132,7 +132,7 @@ def _document(place: dict[str, Any], surveys: list["Survey"], looked_up: bool) -
         station.add(found.role, section)
     stations, document = tomlkit.aot(), tomlkit.document()
     stations.append(station)
-    document.add(tomlkit.comment("docs/configuration.md and docs/sources.md explain each key."))
+    document.add(tomlkit.comment("docs/configuration.md, meters.md and sources.md explain each key."))
     return tomlkit.dumps(document.add("stations", stations))
 
 
