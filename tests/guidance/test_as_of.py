@@ -21,6 +21,13 @@ def test_models_are_averaged_and_one_without_the_whole_day_is_left_out():
     assert day(run(0.4), run(0.8, model="b"), run(0.1, model="c").iloc[:38])["index"] == 0.6
 
 
+def test_of_three_models_one_far_from_the_others_counts_for_little():
+    found = day(run(0.88), run(0.92, model="b"), run(0.2, model="c"))
+    assert found["index"] == pytest.approx(0.9, abs=0.01) and found["raw_index"] == pytest.approx(
+        2 / 3, abs=1e-3
+    )
+
+
 def test_guidance_that_was_not_renewed_for_two_days_is_old():
     found = day(run(available="2026-06-08T20:00Z"))
     assert np.isnan(found["index"]) and found["old"] and not found["ruled_out"]

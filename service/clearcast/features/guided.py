@@ -14,7 +14,7 @@ from clearcast.models.distribution import HIGHEST_FITTED_INDEX
 from clearcast.series.quantities import GHI
 from clearcast.series.records import Records
 from clearcast.solar.clear_sky import clear_sky_quarters
-from clearcast.tables import Floats, Ints, Mask, ratio, station_codes, sum_by
+from clearcast.tables import Floats, Ints, Mask, ratio, sum_by
 
 EIGHTHS, QUARTERS = 8, 4  # Of a day's clear-sky energy.
 HOURS_PER_DAY = 24
@@ -31,7 +31,7 @@ _ROUGHNESS = ("guidance_std", "guidance_mean_step")
 @dataclass(frozen=True)
 class GuidanceFeatures:
     days: pd.DataFrame  # See `guidance.as_of.Outlook.days`.
-    quarters: pd.DataFrame  # See `Outlook.quarters`; with `day`, the request.
+    quarters: pd.DataFrame  # `ghi_w_m2` in each quarter-hour of each `day`, which is the request.
     features: Columns
     disagreement: pd.DataFrame  # Each weather model's index against the combined one; a column by its name.
 
@@ -61,10 +61,8 @@ def guidance_features(
         scale=trust.scale[model, request],
     )
     days = combine_days(model_days[wanted], len(requests))
-    ids, _ = station_codes(requests)
-    for_power = any(records.stations[name].has_power for name in ids)
     own_rows = np.searchsorted(sky["day"].to_numpy(), len(requests))
-    quarters = combine_quarters(forecasts, model_days, sky, weather=for_power).iloc[:own_rows]
+    quarters = combine_quarters(forecasts, model_days, sky, weather=False).iloc[:own_rows]
     quarters["day"] = day = sky["day"].to_numpy()[:own_rows]
 
     combined = days["index"].to_numpy()

@@ -8,6 +8,7 @@ import pandas as pd
 from clearcast.features.arrays import Columns
 from clearcast.features.history import fading
 from clearcast.features.known_days import KnownDays
+from clearcast.guidance.as_of import USUAL_MISS, WEIGHT_EXPONENT
 from clearcast.guidance.checks import BRIGHT_DAYS
 from clearcast.guidance.findings import DULLEST_BEST_INDEX
 from clearcast.models.distribution import HIGHEST_FITTED_INDEX, TYPICAL_INDEX
@@ -21,17 +22,12 @@ GUIDANCE_DAYS_NEEDED = OLDEST_DAYS + BRIGHT_DAYS + 1
 
 # Days in a mean miss: how fast it fades with the gap, and how many days it is divided by at least.
 MISS_SPANS = {1: (1.5, 1), 7: (7, 5), 14: (14, 10), COMPARED_DAYS: (28, 14)}
-USUAL_MISS, USUAL_STD = (
-    0.12,
-    0.25,
-)  # Of the index: a good model's error a day ahead, and the weather's spread.
-USUAL_DAYS = 3  # Those beliefs, and that in no bias, count as this many days.
-# Models err together, so a poorer one adds less than the inverse of its variance would grant it.
-WEIGHT_EXPONENT = 2
+USUAL_STD = 0.25  # Of the index from day to day.
+USUAL_DAYS = 3  # The beliefs in that, in USUAL_MISS and in no bias count as this many days.
 # So many dull forecasts in a row, each with twice the light measured, are a wrong unit and no weather.
 DULL_DAYS = 3
-ALIKE_INDEX = 0.1
-FEWEST_DAYS_FOR_BEST = 10
+ALIKE_INDEX = 0.1  # Earlier forecasts within about this of today's tell its bias at this level.
+FEWEST_DAYS_FOR_BEST = 10  # With so many, the best day is likely to be a clear one.
 
 
 @dataclass(frozen=True)

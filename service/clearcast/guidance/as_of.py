@@ -17,6 +17,9 @@ from clearcast.times import QUARTER_S
 from clearcast.times.columns import unix_seconds
 
 INDEX_DECIMALS = 4  # As a measured day's.
+USUAL_MISS = 0.12  # A good model's error in the index, a day ahead.
+# Models err together, so a poorer one adds less than the inverse of its variance would grant it.
+WEIGHT_EXPONENT = 2
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,10 @@ class Outlook:
 def guidance_as_of(
     guidance: pd.DataFrame, requests: pd.DataFrame, sky: pd.DataFrame, stations: Mapping[str, Site]
 ) -> Outlook:
-    """The newest guidance for each request, with equal weight for each model.
+    """The newest guidance for each request, with the models averaged.
+
+    Of three or more, one that is far from their median counts for less. `features.track_record` weighs them by
+    their recent misses too.
 
     Parameters
     ----------
@@ -44,12 +50,20 @@ def guidance_as_of(
     sky : `clear_sky_quarters(stations, requests)`.
     """
     forecasts = model_forecasts(guidance, requests, sky, stations)
-    model_days = forecasts.model_days.assign(weight=1.0, scale=1.0)
+    model_days = forecasts.model_days.assign(weight=_consensus_weights(forecasts.model_days), scale=1.0)
     quarters = combine_quarters(forecasts, model_days, sky)
     days = combine_days(model_days, len(requests))
     for name in ("age_h", "lead_h"):
         quarters[name] = days[name].to_numpy()[sky["day"].to_numpy()]
     return Outlook(quarters, days, model_days)
+
+
+def _consensus_weights(model_days: pd.DataFrame) -> Floats:
+    index, request = model_days["index"], model_days["request"]
+    if request.is_unique:
+        return np.ones(len(index))
+    apart = (index - index.groupby(request).transform("median")).fillna(0).to_numpy()
+    return np.asarray((USUAL_MISS**2 + apart**2) ** -WEIGHT_EXPONENT)
 
 
 def combine_days(model_days: pd.DataFrame, requests: int) -> pd.DataFrame:
