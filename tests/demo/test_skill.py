@@ -51,7 +51,7 @@ def test_the_classes_clearly_beat_persistence_and_climatology(results, subject, 
 
 
 def test_the_classes_chances_and_the_index_beat_raw_guidance(results):
-    """Not the CR: on these few days, raw guidance names the right class a little more often."""
+    """Not the CR, in which the two differ by a few of these days."""
     days = results.scored_days.dropna(subset="guidance_wrong").assign(slot="all")
     scores = summarise_scored(days).set_index("model")[["brier_2", "brier_3", "rmse"]]
     assert (scores.loc["published"] < scores.loc["guidance"]).all()

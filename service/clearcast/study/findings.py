@@ -2,6 +2,7 @@
 
 import calendar
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,10 @@ from clearcast.study import plots
 from clearcast.study.analysis import Analysis
 from clearcast.study.layout import figure
 from clearcast.study.pages import write_page
+
+BARS, BAR_WIDTH = 12, 12  # Each chart in a terminal is as tall as that of the months.
+BANDS_PER_UNIT = 10  # Of the index.
+SHOWN_LAGS = (1, 2, 3, 4, 5, 6, 7, 10, 14, 20, 25, 30)
 
 
 @dataclass(frozen=True)
@@ -74,13 +79,14 @@ def tables(station: Station, found: Analysis) -> list[Table]:
     listed.add_column(no_wrap=True)
     for fact in facts(station, found):
         listed.add_row(fact.name, fact.value, fact.remark)
-    tenths = np.bincount(np.minimum(found.series.dropna() * 10, 11).astype(int), minlength=12)
-    bands = [*(f"{n / 10:.1f}-{(n + 1) / 10:.1f}" for n in range(11)), "1.1+"]
-    lags = [1, 2, 3, 4, 5, 6, 7, 10, 14, 20, 25, 30]
+    tenth = np.minimum(found.series.dropna() * BANDS_PER_UNIT, BARS - 1).astype(int)
+    edges = [f"{n / BANDS_PER_UNIT:.1f}" for n in range(BARS)]
+    bands = [*(f"{low}-{high}" for low, high in pairwise(edges)), f"{edges[-1]}+"]
+    shares, lags = np.bincount(tenth, minlength=BARS) / len(tenth), list(SHOWN_LAGS)
     charts = Table.grid(padding=(0, 3))
     charts.add_row(
         _bars("Mean index by month", calendar.month_abbr[1:], found.seasonal.tolist(), ".2f"),
-        _bars("Days by index", bands, (tenths / tenths.sum()).tolist(), ".0%"),
+        _bars("Days by index", bands, shares.tolist(), ".0%"),
         _bars(
             "Information by lag",
             [f"{lag:2} d" for lag in lags],
@@ -118,5 +124,7 @@ def _bars(title: str, labels: list[str], values: list[float], form: str) -> Tabl
     chart.add_column()
     chart.add_column(justify="right")
     for label, value in zip(labels, values, strict=True):
-        chart.add_row(label, figure(value, form), Bar(np.nanmax(values), 0, np.nan_to_num(value), width=12))
+        chart.add_row(
+            label, figure(value, form), Bar(np.nanmax(values), 0, np.nan_to_num(value), width=BAR_WIDTH)
+        )
     return chart

@@ -140,7 +140,7 @@ def power_sheets(subjects: Sequence[Subject], by_owner: pd.DataFrame) -> list[Sh
     if any("daily totals" in subject.title for subject in subjects):
         in_kw += " With daily totals, the errors are those of the day's mean power."
     if any(row["name"] == SAME_DAYS for row in rows):
-        in_kw += f" {SAME_DAYS} is scored on just the intervals of the row above."
+        in_kw += f" The row {SAME_DAYS} is scored on just the intervals of the row above."
     as_share = "Capacity is the stated kWp, or else the learnt one. P10 to P90 should hold 80%."
     return [
         Sheet("Errors of power", "model", KW_COLUMNS, rows, in_kw),

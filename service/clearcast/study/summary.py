@@ -129,9 +129,9 @@ def class_sheets(scored: pd.DataFrame) -> list[Sheet]:
         "wrong days avoided, on the same days."
     )
     if any(row["name"] == SAME_DAYS for row in rows):
-        classes += f" {SAME_DAYS} is scored on just the days of the row above."
+        classes += f" The row {SAME_DAYS} is scored on just the days of the row above."
     if len({(row["section"], row["days"]) for row in rows}) > len({row["section"] for row in rows}):
-        classes += " Otherwise, models with different days compare by skill only."
+        classes += " Models with different days compare by skill only."
     absolute = (
         "The median forecast against the measured total. MSE is in the unit's square. Forecast skill is "
         "one minus the ratio of the RMSE to persistence's."
