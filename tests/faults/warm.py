@@ -7,7 +7,7 @@ for name in (
     "clearcast.daemon",
     "clearcast.jobs.restore",
     "clearcast.sources.table",
-    "clearcast.store.schema",
+    "clearcast.store.migrations",
     "hmmlearn.hmm",
     "joblib",
     "pvlib",
