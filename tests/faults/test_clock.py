@@ -41,7 +41,7 @@ def test_after_a_weeks_outage_it_catches_up_and_makes_nothing_up(install, receiv
         until(lambda: len(receiver.calls) == 4 and quiet(install))
         until(lambda: noted(install, "retrain", "2025-06-08 22:00"))
         until((install.state / "backups/clearcast-2025-06-08.db").exists)
-        assert 'clearcast_missed_forecasts_total{station="s0"} 13\n' in daemon.get("metrics").text
+        assert 'clearcast_missed_forecasts_total{station="s0"} 13.0\n' in daemon.get("metrics").text
         assert daemon.healthy() and daemon.stop() == 0
     assert sorted(settled(install, receiver)) == ["s0_2025-06-02_evening_d1", "s0_2025-06-09_evening_d1"]
     forecast = install.forecast(name="s0")

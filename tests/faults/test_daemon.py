@@ -46,7 +46,7 @@ def test_the_installed_command_issues_at_its_slot_delivers_serves_metrics_and_st
         assert process.returncode == 0
     forecast = settled(install, receiver)[name]
     assert datetime.fromisoformat(forecast["issued_at"]) >= slot_at and not forecast["late"]
-    assert f'clearcast_deliveries_total{{webhook="dispatch"}} {len(receiver.calls)}\n' in metrics
+    assert f'clearcast_deliveries_total{{webhook="dispatch"}} {len(receiver.calls)}.0\n' in metrics
     assert (install.folder / "log").read_text().endswith(" INFO stopped\n")
 
 
@@ -201,5 +201,7 @@ def test_in_the_journal_each_line_has_a_priority_and_no_time(install, receiver):
 
 def test_elsewhere_each_line_has_a_time_and_a_level(install, receiver):
     fleet(install, receiver, 1)
-    status, log = finished(install, "2025-06-01 21:00")
-    assert status == 0 and re.fullmatch(r"(\d{4}-\d\d-\d\dT[\d:]{8}[+-]\d{4} INFO \S.*\n)+", log)
+    with running(install, "2025-06-01 21:00") as daemon:
+        daemon.said("issued s0")
+        assert daemon.stop() == 0
+    assert re.fullmatch(r"(\d{4}-\d\d-\d\dT[\d:]{8}[+-]\d{4} INFO \S.*\n)+", daemon.log)

@@ -176,7 +176,7 @@ def damage(install, what):
         file.write(b"\xa5" * PAGE)
 
 
-@pytest.mark.parametrize("what", ["header", "end", "forecasts", "days", "readings"])
+@pytest.mark.parametrize("what", ["header", "end", "forecasts", "station_days", "series"])
 def test_a_damaged_database_is_named_spoils_no_backup_and_is_restored_without_loss(install, receiver, what):
     names = fleet(install, receiver, last="2025-05-31")
     install.once("2025-06-01 21:00")
@@ -198,7 +198,7 @@ def test_a_damaged_database_is_named_spoils_no_backup_and_is_restored_without_lo
 def test_a_daemon_that_meets_damage_says_so_and_stays_up(install, receiver):
     fleet(install, receiver)
     install.once("2025-06-01 21:00")
-    damage(install, "days")
+    damage(install, "series")
     with running(install, "2025-06-02 04:00", QUICK) as daemon:
         daemon.said("forecast: ")
         reply = daemon.get("healthz")

@@ -63,7 +63,7 @@ def test_a_station_whose_source_hangs_gets_a_degraded_forecast_after_a_short_wai
     assert (forecast["status"], forecast["late"]) == ("degraded", False)
 
 
-def test_10_a_start_while_a_source_says_429_serves_what_is_stored_and_honours_the_wait(
+def test_a_start_while_a_source_says_429_serves_what_is_stored_and_honours_the_wait(
     install, receiver, hostile
 ):
     def read_at(when):

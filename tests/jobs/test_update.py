@@ -63,7 +63,8 @@ def test_there_is_one_a_step_while_the_sun_is_up_and_a_newer_replaces_one_that_w
 
     assert updates("03:00") == []
     receiver.answers += [(503, {"Retry-After": "3000"})]
-    assert updates("08:01") == updates("08:14") == [{"id": "rome_2026-06-02_live_20260602T060100Z"}]
+    (first,) = updates("08:01")
+    assert updates("08:14") == [first] and first["id"].startswith("rome_2026-06-02_live_20260602T060100Z_")
     (newest,) = updates("08:47")
     waiting = install.query(
         "SELECT message AS id FROM deliveries WHERE station = 'rome' AND state = 'pending'"

@@ -99,7 +99,7 @@ class Daemon:
         context, old = self._context, self._context.config.service
         if (config.service.state_dir, config.service.listen) != (old.state_dir, old.listen):
             raise ConfigError("service.state_dir and service.listen change only with a restart")
-        with context.storing, context.running("reload"):
+        with context.issuing, context.storing, context.running("reload"):
             with writing(context.db):
                 enrol(context, config)
             context.use(config)

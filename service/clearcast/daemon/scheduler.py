@@ -14,7 +14,7 @@ from apscheduler.triggers.base import BaseTrigger
 from clearcast.config import ConfigError
 from clearcast.daemon.timetable import Job, Timetable
 from clearcast.jobs import rounds
-from clearcast.jobs.context import Context
+from clearcast.jobs.context import Context, Superseded
 from clearcast.store.connection import StoreError, explain
 
 log = logging.getLogger(__name__)
@@ -130,6 +130,8 @@ class Scheduler:
         status.running = True
         try:
             rounds.run(context, name, work)
+        except Superseded:
+            self._plan(name, "again", in_s=0)
         except Exception as fault:  # The edge of a whole job: it is logged, shown by /healthz and retried.
             self._failed(job, describe(fault, context))
         else:

@@ -1,9 +1,11 @@
 """From updates to their messages."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
 
 import pandas as pd
+from pydantic_core import to_json
 
 from clearcast.config import BaseSlot, Station
 from clearcast.forecasting.composing import SCHEMA, Message, add_power, bare_profiles, ghi_profiles, status
@@ -18,7 +20,7 @@ TELLING_COS_ZENITH = 0.1  # With the sun under 6°, a reading says too little to
 
 
 def update_head(kind: str, owner: str, slot: BaseSlot, day: date, now: datetime) -> Message:
-    """Its id holds the second of issue, so that it never comes again."""
+    """Its id is not complete until it is `sealed`."""
     name = f"{owner}_{day}_{slot.name}_{now:%Y%m%dT%H%M%SZ}"
     return {
         "schema": SCHEMA,
@@ -28,6 +30,11 @@ def update_head(kind: str, owner: str, slot: BaseSlot, day: date, now: datetime)
         "date": str(day),
         "issued_at": iso_utc(now),
     }
+
+
+def sealed(message: Message) -> Message:
+    """With a checksum of the body in its id, since a clock that steps back repeats the second of issue."""
+    return message | {"id": f"{message['id']}_{zlib.crc32(to_json(message)):08x}"}
 
 
 def update_reasons(

@@ -15,6 +15,7 @@ from concurrent.futures import Future
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 from pydantic import BaseModel, SecretStr
 
@@ -30,34 +31,52 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 BATCH = 100  # Stations to a transaction.
 DAILY_BATCH = 250  # A station with neither a meter nor guidance takes little memory, so more go together.
+GIVE_WAY_S = 0.05  # How often a job that waits for a slot looks again.
+
+
+class Superseded(BaseException):
+    """A reload has replaced the configuration that a job began with. It is no station's trouble."""
 
 
 class Context:
     def __init__(self, config: Config, clock: Callable[[], float] = time.time) -> None:
         self.now = clock
+        self._local = threading.local()
         self.use(config)
         self.stopping = threading.Event()
-        self.issuing = threading.Lock()  # Held during a slot, and retraining steps aside.
+        self.issuing = threading.Lock()  # Held during a slot; see `give_way`.
         self.storing, self.publishing = threading.Lock(), threading.Lock()
         self.file_readers = GrowingPool(most=32, patience_s=1)
         self.service_readers = GrowingPool(most=128, patience_s=0.02)
         self.senders = GrowingPool(most=1024, patience_s=0)
         self.reads: dict[tuple[str, str], Future[Any]] = {}
+        self.hung = WeakSet[Future[Any]]()  # Reads of files that no job need wait for all over again.
         self.sends: dict[str, Future[None]] = {}
         self.troubles = 0
         self.done = Counter[str]()  # Of each `day`, `model`, `forecast` and `update`, for `once` to tell of.
         self.beats: dict[str, float] = {}  # When each job last made progress, on the monotonic clock.
-        self._local = threading.local()
 
     def use(self, config: Config) -> None:
-        self._neighbourhood, self.config = Neighbourhood(config), config
         heavy = any(station.meter or station.guidance for station in config.stations)
         self._batch_size = BATCH if heavy else DAILY_BATCH
+        self._newest = config, Neighbourhood(config)
+
+    @property
+    def newest_config(self) -> Config:
+        return self._newest[0]
+
+    @property
+    def config(self) -> Config:
+        """Within a job, the one that it began with, so that a reload changes nothing under its hands."""
+        return self._settings[0]
+
+    @property
+    def _settings(self) -> tuple[Config, Neighbourhood]:
+        return getattr(self._local, "settings", self._newest)
 
     def neighbours_of(self, stations: Mapping[str, Station]) -> dict[str, tuple[str, ...]]:
-        return {
-            name: tuple(other.id for other in self._neighbourhood.of(one)) for name, one in stations.items()
-        }
+        _, neighbourhood = self._settings
+        return {name: tuple(other.id for other in neighbourhood.of(one)) for name, one in stations.items()}
 
     @property
     def db(self) -> Db:
@@ -70,10 +89,11 @@ class Context:
         """A job's own connection. One that is opened anew each time outlives no fault of the disk."""
         outer = vars(self._local).copy()
         with closing(connect(self.config.service.state_dir, write=True)) as db:
-            self._local.job, self._local.db = job, db
+            self._local.job, self._local.db, self._local.settings = job, db, self._settings
             try:
                 yield
             finally:
+                vars(self._local).clear()
                 vars(self._local).update(outer)
 
     def beat(self) -> None:
@@ -81,6 +101,17 @@ class Context:
 
     def batches(self, items: Sequence[Item], size: int | None = None) -> Iterator[Sequence[Item]]:
         size = size or self._batch_size
+    def give_way(self) -> None:
+        """Between two batches, with no lock held: wait while a slot is issued, and end after a reload.
+
+        SQLite's writers do not queue, so a job that writes batch after batch would keep the slot out.
+        """
+        while self._local.job != "forecast" and self.issuing.locked() and not self.stopping.wait(GIVE_WAY_S):
+            self.beat()
+        if self.config is not self.newest_config:
+            raise Superseded
+
+    def batches(self, items: Sequence[Item], size: int = BATCH) -> Iterator[Sequence[Item]]:
         for first in range(0, len(items), size):
             if self.stopping.is_set():
                 return

@@ -55,7 +55,7 @@ def _drain(context: Context, webhook: Webhook) -> None:
     with context.running("deliver"), Client() as client:
         while (
             not context.stopping.is_set()
-            and webhook in context.config.webhooks  # A reload may have changed or removed it.
+            and webhook in context.newest_config.webhooks  # A reload may have changed or removed it.
             and (rows := outbox.due(context.db, webhook.id, context.now(), started, limit=50))
         ):
             _send_some(context, client, webhook, rows)
@@ -78,7 +78,7 @@ def _send_some(context: Context, client: Client, webhook: Webhook, rows: list[sq
         with writing(context.db):
             if sent:
                 outbox.delivered(context.db, webhook.id, sent, context.now())
-            if failure and webhook in context.config.webhooks:
+            if failure and webhook in context.newest_config.webhooks:
                 _put_off(context, webhook.id, row, failure)
 
     try:

@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,7 +14,7 @@ from clearcast import sources
 from clearcast.config import Config, Station
 from clearcast.jobs.context import BATCH, Context, backoff_s
 from clearcast.jobs.derive import close_days
-from clearcast.jobs.keep.base import Kept, Read, feed_settings
+from clearcast.jobs.keep.base import FORECAST_INPUTS, Kept, Read, feed_settings
 from clearcast.jobs.keep.measurements import keep_measurements
 from clearcast.jobs.keep.others import keep_benchmarks, keep_guidance, keep_limits
 from clearcast.quality.report import Finding
@@ -40,16 +40,35 @@ class FailedRead:
     retry_after_s: float = 0
 
 
-def ingest(context: Context, stations: Sequence[Station], patience_s: float) -> None:
+Asked = dict[FeedKey, Future[Read | FailedRead]]
+
+
+def ingest(context: Context, stations: Sequence[Station], patience_s: float) -> Asked:
     """What is still being read after `patience_s` stays in `context.reads`, for a later `collect`."""
     close_days(context)
     collect(context, 0)
+    asked: Asked = {}
     for batch in context.batches([s for s in stations if not all(map(_is_file, feed_settings(s).values()))]):
-        _start(context, batch, files=False)
+        asked |= _start(context, batch, files=False)
     # Files are read and stored in turns, which bounds memory and spares the threads a fight for the GIL.
     for batch in context.batches(stations):
-        _await(context, _start(context, batch, files=True), FILE_PATIENCE_S)
-    collect(context, patience_s)
+        context.give_way()
+        reads = _start(context, batch, files=True)
+        _await(context, [key for key, read in reads.items() if read not in context.hung], FILE_PATIENCE_S)
+        context.hung.update(unanswered(context, reads).values())
+        asked = unanswered(context, asked | reads)
+    _await(context, asked, patience_s)
+    return unanswered(context, asked)
+
+
+def unanswered(context: Context, asked: Asked) -> Asked:
+    """Those of these very reads that are not stored yet. Another job may have begun newer ones since."""
+    return {key: future for key, future in asked.items() if context.reads.get(key) is future}
+
+
+def late_stations(reads: Iterable[FeedKey]) -> set[str]:
+    """Those whose forecast would change with these reads."""
+    return {name for name, kind in reads if kind in FORECAST_INPUTS}
 
 
 def collect(context: Context, patience_s: float) -> None:
@@ -61,18 +80,18 @@ def _is_file(settings: object) -> bool:
     return getattr(settings, "path", None) is not None
 
 
-def _start(context: Context, stations: Sequence[Station], files: bool) -> list[FeedKey]:
-    keys, pool = [], context.file_readers if files else context.service_readers
+def _start(context: Context, stations: Sequence[Station], files: bool) -> Asked:
+    asked, pool = {}, context.file_readers if files else context.service_readers
     with context.storing:
-        config = context.config  # A reload may have come since the caller chose them.
+        config = context.newest_config  # A reload may have come since the caller chose them.
         ids = [station.id for station in stations if station.id in config.by_id]
         for feed in feeds.may_be_read(context.db, ids, context.now()):
             key, station = (feed["station"], feed["kind"]), config.by_id[feed["station"]]
             if (settings := feed_settings(station).get(feed["kind"])) and _is_file(settings) == files:
-                keys.append(key)
                 if key not in context.reads:
                     context.reads[key] = pool.submit(partial(_read, context, config, station, feed, files))
-    return keys
+                asked[key] = context.reads[key]
+    return asked
 
 
 def _await(context: Context, keys: Iterable[FeedKey], patience_s: float) -> None:
@@ -170,7 +189,7 @@ def _keep(context: Context, kind: str, reads: Mapping[str, Read]) -> set[str]:
     elif kind in ("source", "meter"):
         kept = keep_measurements(db, kind, with_samples)
     elif kind == "guidance":
-        kept = keep_guidance(db, context.config, with_samples)
+        kept = keep_guidance(db, context.newest_config, with_samples)
     elif kind == "availability":
         kept = keep_limits(db, with_samples)
     else:
@@ -187,7 +206,11 @@ def _keep(context: Context, kind: str, reads: Mapping[str, Read]) -> set[str]:
     context.note_findings(
         kind, {name: _findings(read, kept.get(name, Kept())) for name, read in told.items()}
     )
-    models.outdate(db, [name for name, outcome in kept.items() if outcome.changed_days >= BACKFILL_DAYS])
+    backfilled = {name for name, outcome in kept.items() if outcome.changed_days >= BACKFILL_DAYS}
+    # A weather service gives its past in portions, one at each poll for hours.
+    in_portions = {name for name in backfilled if kind == "guidance" and not reads[name].first}
+    models.outdate(db, backfilled - in_portions)
+    models.outdate_soon(db, in_portions, context.now())
     return set(reads)
 
 

@@ -16,6 +16,7 @@ from clearcast.jobs.announce import announce_forecast
 from clearcast.jobs.context import Context
 from clearcast.jobs.due import issue_requests
 from clearcast.jobs.forecast_days import fallback_days, forecast_days
+from clearcast.jobs.ingest import late_stations
 from clearcast.store import feeds, findings, series
 from clearcast.store.connection import writing
 from clearcast.times import from_unix
@@ -30,7 +31,9 @@ class Members:
 
     def __init__(self, context: Context, ids: Sequence[str], late: Collection[str]) -> None:
         self._ids, self._reasons = ids, list[str]()
-        failing = {name for (name, _), feed in feeds.of_stations(context.db, ids).items() if feed["error"]}
+        failing = late_stations(
+            key for key, feed in feeds.of_stations(context.db, ids).items() if feed["error"]
+        )
         self.filled, self.added = failing | set(late), set[str]()
 
     def note(self, member: str, reasons: Sequence[str]) -> None:

@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 import pandas as pd
 
 from clearcast.config import Station
+from clearcast.config.open_meteo import OpenMeteoGuidance
 from clearcast.forecasting import sky as sky_stage
 from clearcast.forecasting.day_ahead import history_needed
 from clearcast.forecasting.station_model import STAGES, StationModel
@@ -33,6 +34,9 @@ def load_guidance(
         return guidance
     ids, station = station_codes(guidance)
     configured, model = feeds.weather_models(db, guided), guidance["model"].cat
+    for name in guided:
+        if isinstance(settings := stations[name].guidance, OpenMeteoGuidance):
+            configured[name] = list(settings.models)
     stored_models = model.categories.tolist()
     allowed = pd.DataFrame([[one in configured.get(name, [one]) for one in stored_models] for name in ids])
     wanted = allowed.to_numpy()[station, model.codes.to_numpy()]

@@ -29,7 +29,6 @@ from clearcast.times import from_unix, local_date
 
 log = logging.getLogger(__name__)
 STATIONS_AT_ONCE = 32
-YIELD_S = 0.1  # How often a retraining that has stepped aside for a slot looks again.
 
 Task = tuple[Records, Station, list[Lead], datetime, StationModel]
 
@@ -57,13 +56,13 @@ def retrain(context: Context, chosen: Sequence[Station], for_slot: bool = False)
             results: list[tuple[Station, Fitted | Exception]] = []
             # Years of sub-daily readings are large, so records are loaded only as they can be fitted.
             for part in context.batches(batch, STATIONS_AT_ONCE if cluster else 1):
-                while not for_slot and context.issuing.locked() and not context.stopping.wait(YIELD_S):
-                    context.beat()
+                context.give_way()
                 tasks: list[Task] = []
                 for station in part:
                     with context.alone(station.id):
                         tasks += _task(context, station)
                 results += zip([task[1] for task in tasks], workers.map(_fit, tasks), strict=True)
+            context.give_way()
             with writing(context.db):
                 for station, result in results:
                     with context.alone(station.id), writing(context.db):
@@ -142,6 +141,7 @@ def _save(context: Context, station: Station, result: Fitted | Exception) -> Non
         "days": len(good),
     }
     models.save(db, training, result.by_stage)
+    series.drop_all(db, series.UPDATE_BASE, [name])  # It may be of another plant, or of another sensor.
     context.done["model"] += 1
     log.debug("%s: retrained on %d days, %s to %s", name, len(good), first, last)
     unbalanced = station.thresholds == "balanced" and not stations.rows(db, [name])[name]["balanced"]

@@ -1,7 +1,7 @@
 """The jobs by name, and the order in which they run."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
@@ -17,7 +17,7 @@ from clearcast.jobs.update import update
 from clearcast.jobs.upkeep import upkeep
 from clearcast.jobs.verify import verify
 from clearcast.outputs import files
-from clearcast.store import backups, forecasts, jobs
+from clearcast.store import backups, forecasts, jobs, models
 from clearcast.store.connection import connect, prepare
 
 SLOW_SOURCE_S = 30  # How long past its slot a station waits for its own source.
@@ -64,35 +64,50 @@ def retrain_all(context: Context) -> None:
 
 def _reading(context: Context) -> set[str]:
     """The stations with a source that has not answered yet."""
-    return {name for name, _ in list(context.reads)}
+    return ingest.late_stations(list(context.reads))
 
 
 class Issuer:
     """The forecast job. It reads a station's sources first, and gives a slow one a little time."""
 
     def __init__(self) -> None:
-        self._asked: dict[str, float] = {}  # When each waiting station's read began, on the monotonic clock.
+        self._waiting_since: dict[str, float] = {}  # By station, on the monotonic clock.
+        self._unanswered: ingest.Asked = {}
 
     @property
     def waiting(self) -> bool:
-        return bool(self._asked)
+        return bool(self._waiting_since)
 
     def __call__(self, context: Context) -> None:
-        dues, asked, self._asked = find_due(context), self._asked, {}
-        if dues:
-            with context.issuing:
-                needed = _stations_to_forecast(context, dues)
-                fresh = [station for station in needed if station.id not in asked]
-                ingest.ingest(context, fresh, _QUICK_SOURCE_S if fresh else 0)
-                now = time.monotonic()
-                slow = _reading(context) & {station.id for station in needed}
-                began = {name: asked.get(name, now) for name in slow}
-                self._asked = {name: at for name, at in began.items() if now - at < SLOW_SOURCE_S}
-                retrain(
-                    context, [station for station in needed if station.id not in self._asked], for_slot=True
-                )
-                forecast.issue(context, [due for due in dues if due.owner.id not in self._asked], late=slow)
-        publish(context)
+        with context.issuing:
+            context.give_way()  # A reload waits for the lock, so none can come after this.
+            waiting_since, self._waiting_since = self._waiting_since, {}
+            if dues := find_due(context):
+                self._issue(context, dues, waiting_since)
+            publish(context)
+
+    def _issue(self, context: Context, dues: Sequence[Due], waiting_since: Mapping[str, float]) -> None:
+        needed = _stations_to_forecast(context, dues)
+        fresh = [station for station in needed if station.id not in waiting_since]
+        unanswered = ingest.ingest(context, fresh, _QUICK_SOURCE_S)
+        self._unanswered = ingest.unanswered(context, self._unanswered | unanswered)
+        now, late = time.monotonic(), ingest.late_stations(self._unanswered) & {one.id for one in needed}
+        since = {name: waiting_since.get(name, now) for name in late}
+        self._waiting_since = {name: at for name, at in since.items() if now - at < SLOW_SOURCE_S}
+        retrain(context, [one for one in needed if one.id not in self._waiting_since], for_slot=True)
+        forecast.issue(context, _ready(context, dues, self._waiting_since), late)
+
+
+def _ready(context: Context, dues: Sequence[Due], waiting: Collection[str]) -> list[Due]:
+    """A station waits for its own sources. A portfolio waits only for a member that it cannot fill in."""
+    trained, by_id = models.trainings(context.db, waiting), context.config.by_id
+    of_unknown_size = {name for name in waiting if name not in trained and not by_id[name].plant}
+    return [
+        due
+        for due in dues
+        if due.owner.id not in waiting
+        and not (isinstance(due.owner, Portfolio) and of_unknown_size.intersection(due.owner.stations))
+    ]
 
 
 def _stations_to_forecast(context: Context, dues: Sequence[Due]) -> list[Station]:
@@ -116,9 +131,7 @@ def _rounds(context: Context) -> None:
 
     def issue_ready(context: Context) -> None:
         late = _reading(context)
-        forecast.issue(
-            context, [due for due in find_due(context) if not (waiting and due.owner.id in late)], late
-        )
+        forecast.issue(context, _ready(context, find_due(context), late if waiting else ()), late)
         publish(context)
 
     run(context, "ingest", read_all)
@@ -132,7 +145,7 @@ def _rounds(context: Context) -> None:
             break
         while len(context.reads) == waiting and time.monotonic() < deadline:
             run(context, "ingest", lambda context: ingest.collect(context, _QUICK_SOURCE_S))
-    run(context, "update", update)
+    run(context, "update", lambda context: update(context, _reading(context)))
     run(context, "verify", verify)
     deliver.finish(context)
     run(context, "deliver", deliver.deliver)  # A sender may have been ending as the last round queued more.

@@ -1,6 +1,6 @@
 """Updates within the day. Only the newest is kept, and one that is missed is not made up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -15,7 +15,7 @@ from clearcast.forecasting.composing import Message, add_power, bare_profiles
 from clearcast.forecasting.portfolio import Totalling, market_days, member_days, rest_of_days
 from clearcast.forecasting.schedule import sun_is_up, update_time
 from clearcast.forecasting.station_model import plants_of
-from clearcast.forecasting.update_messages import station_updates, update_head, update_reasons
+from clearcast.forecasting.update_messages import sealed, station_updates, update_head, update_reasons
 from clearcast.forecasting.verification import at_scored_leads, power_table, to_score
 from clearcast.forecasting.within_day import update_days
 from clearcast.jobs import ingest
@@ -36,7 +36,6 @@ from clearcast.times import MINUTE_S, QUARTER_S, from_unix, local_date
 from clearcast.times.columns import as_moments, iso_moments
 
 SOURCE_PATIENCE_S = 2  # An update is worth more on time than with a slow source's last reading.
-YIELD_S = 0.05  # How often updates that have stepped aside for a slot look again.
 UPDATES_KEPT_WAITING = 2  # An update that cannot be delivered lapses after this many of its slot's steps.
 
 
@@ -68,20 +67,16 @@ def read_and_update(context: Context) -> None:
         for owner in _due(context, slot):
             ids |= dict.fromkeys(owner.stations if isinstance(owner, Portfolio) else [owner.id])
     if ids:
-        _step_aside(context)
-        ingest.ingest(context, [config.by_id[name] for name in ids], SOURCE_PATIENCE_S)
-        update(context)
+        context.give_way()
+        unanswered = ingest.ingest(context, [config.by_id[name] for name in ids], SOURCE_PATIENCE_S)
+        update(context, ingest.late_stations(unanswered))
 
 
-def update(context: Context) -> None:
+def update(context: Context, late: Collection[str] = ()) -> None:
+    """`late` are stations whose sources are still being read."""
     for slot in context.config.update_slots:
         if due := _due(context, slot):
-            _update(context, slot, due)
-
-
-def _step_aside(context: Context) -> None:
-    while context.issuing.locked() and not context.stopping.wait(YIELD_S):
-        context.beat()
+            _update(context, slot, due, late)
 
 
 def _due(context: Context, slot: UpdateSlot) -> list[Station | Portfolio]:
@@ -106,15 +101,17 @@ def _due(context: Context, slot: UpdateSlot) -> list[Station | Portfolio]:
     return due
 
 
-def _update(context: Context, slot: UpdateSlot, due: Sequence[Station | Portfolio]) -> None:
+def _update(
+    context: Context, slot: UpdateSlot, due: Sequence[Station | Portfolio], late: Collection[str]
+) -> None:
     now = from_unix(int(context.now()))
     own = {one.id: local_date(one.timezone, now) for one in due if isinstance(one, Station)}
-    portfolios = [_begin(context, slot, one, now) for one in due if isinstance(one, Portfolio)]
+    portfolios = [_begin(context, slot, one, now, late) for one in due if isinstance(one, Portfolio)]
     wanted = {name: {day} for name, day in own.items()}
     for name, day in (day for portfolio in portfolios for day in portfolio.days):
         wanted.setdefault(name, set()).add(day)
     for batch in context.batches(sorted(wanted)):
-        _step_aside(context)
+        context.give_way()
         work = partial(_update_stations, context, slot, now, own, portfolios)
         context.together({name: wanted[name] for name in batch}, work)
     for portfolio in portfolios if not context.stopping.is_set() else ():
@@ -122,7 +119,9 @@ def _update(context: Context, slot: UpdateSlot, due: Sequence[Station | Portfoli
             _finish(context, slot, portfolio, now)
 
 
-def _begin(context: Context, slot: UpdateSlot, portfolio: Portfolio, now: datetime) -> _PortfolioUpdate:
+def _begin(
+    context: Context, slot: UpdateSlot, portfolio: Portfolio, now: datetime, late: Collection[str]
+) -> _PortfolioUpdate:
     timezone, stations = (
         slot.timezone or context.config.timezone_of(portfolio),
         context.config.members_of(portfolio),
@@ -135,7 +134,7 @@ def _begin(context: Context, slot: UpdateSlot, portfolio: Portfolio, now: dateti
         period,
         set(zip(days["station"], days["date"].dt.date, strict=True)),
         Totalling(portfolio, stations, period, timedelta(seconds=QUARTER_S)),
-        Members(context, portfolio.stations, late={name for name, _ in list(context.reads)}),
+        Members(context, portfolio.stations, late),
     )
 
 
@@ -225,7 +224,7 @@ def _to_score(forecast: IntervalForecast, rows: pd.DataFrame, slot: UpdateSlot) 
 def _commit(context: Context, slot: UpdateSlot, made: Sequence[Message], scored: pd.DataFrame) -> None:
     db, now, texts = context.db, context.now(), {}
     with writing(db):
-        for message in made:
+        for message in map(sealed, made):
             owner = message.get("station") or message["portfolio"]
             row: Message = {name: message[name] for name in ("id", "slot", "date")} | {
                 "station": owner,

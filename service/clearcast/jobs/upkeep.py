@@ -26,6 +26,7 @@ def _retain(context: Context) -> None:
     if first_scored := forecasts.issue_day_before(db, context.now(), max(scores.WINDOWS)):
         owners = [*(station.id for station in config.stations if station.meter), *config.portfolio_by_id]
         for batch in context.batches(owners):
+            context.give_way()
             with writing(db):
                 for kind in (series.POWER_FORECASTS, series.UPDATE_FORECASTS):
                     series.drop_before(db, kind, batch, first_scored - timedelta(days=1))

@@ -60,6 +60,7 @@ def _verify(
             by_today[today].append(owner)
     for today, due in by_today.items():
         for batch in context.batches(due):
+            context.give_way()
             with writing(context.db):
                 context.together({owner.id: owner for owner in batch}, partial(work, context, today))
 

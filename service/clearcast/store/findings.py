@@ -29,6 +29,10 @@ def replace(db: Db, origin: str, findings: Mapping[str, Iterable[Finding]]) -> l
     return [(station, finding) for station, finding in found if (station, finding.reason) not in known]
 
 
+def clear(db: Db, station: str) -> None:
+    db.execute("DELETE FROM findings WHERE station = ?", (station,))
+
+
 def degrading_reasons(db: Db, stations: Collection[str]) -> dict[str, list[str]]:
     query = f"SELECT DISTINCT station, reason FROM findings WHERE degrades AND station {AMONG} ORDER BY 1, 2"
     reasons = defaultdict(list)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from clearcast.store.connection import AMONG, Db
+from clearcast.times import HOUR_S
 
 
 def trainings(db: Db, stations: Collection[str]) -> dict[str, sqlite3.Row]:
@@ -41,3 +42,13 @@ def outdate(db: Db, stations: Collection[str]) -> None:
     """They are fitted again without waiting for their week, and serve until then."""
     if stations:
         db.execute(f"UPDATE models SET settings = NULL WHERE station {AMONG}", (json.dumps(list(stations)),))
+
+
+def outdate_soon(db: Db, stations: Collection[str], now: float) -> None:
+    """As `outdate`, but one that is less than an hour old serves until the end of its day."""
+    if stations:
+        db.execute(
+            f"""UPDATE models SET retrain_days = 1, settings = CASE WHEN trained_at > ? THEN settings END
+            WHERE station {AMONG}""",
+            (now - HOUR_S, json.dumps(list(stations))),
+        )

@@ -22,6 +22,7 @@ INTERPRETING = {
     *("unit", "scale", "decimal", "missing", "counter", "tilt", "azimuth", "available_column"),
 }
 _ADDRESS = {"path", "url"}
+FORECAST_INPUTS = {"source", "meter", "guidance", "availability"}  # A benchmark is only scored.
 
 
 class Correction(Enum):

@@ -47,6 +47,8 @@ def keep_guidance(db: Db, config: Config, reads: Mapping[str, Read]) -> dict[str
     series.save(db, series.GUIDANCE, merge_guidance(stored, new))
 
     days, _ = split_days(new)
+    if len(stored):  # A day that only other weather models covered is a new one too.
+        stored = stored[stored["model"].isin(new["model"].unique())]
     for name, count in Counter(days.loc[~on_days(days, stored), "station"]).items():
         kept[name].changed_days = count
     now = max(read.at for read in reads.values())

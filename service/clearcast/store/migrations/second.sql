@@ -4,9 +4,9 @@
 
 CREATE TABLE stations (
     id TEXT PRIMARY KEY,
-    site TEXT,  -- A digest of the settings that `days` was derived with; NULL for a portfolio.
+    site TEXT,  -- A digest of the settings that `days` was derived with, or of a portfolio's members.
     timezone TEXT NOT NULL,
-    two REAL, three_low REAL, three_high REAL,  -- The thresholds of `days`.
+    two REAL, three_low REAL, three_high REAL,  -- The thresholds of `days`; NULL for a portfolio.
     balanced INTEGER NOT NULL DEFAULT 0,  -- They came from the data, and are kept.
     open_date TEXT,  -- A day that was not over when it was last assessed.
     -- When its findings, and its scores, were last brought up to date; NULL once the days have changed.
