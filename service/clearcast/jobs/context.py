@@ -99,8 +99,6 @@ class Context:
     def beat(self) -> None:
         self.beats[self._local.job] = time.monotonic()
 
-    def batches(self, items: Sequence[Item], size: int | None = None) -> Iterator[Sequence[Item]]:
-        size = size or self._batch_size
     def give_way(self) -> None:
         """Between two batches, with no lock held: wait while a slot is issued, and end after a reload.
 
@@ -111,7 +109,8 @@ class Context:
         if self.config is not self.newest_config:
             raise Superseded
 
-    def batches(self, items: Sequence[Item], size: int = BATCH) -> Iterator[Sequence[Item]]:
+    def batches(self, items: Sequence[Item], size: int | None = None) -> Iterator[Sequence[Item]]:
+        size = size or self._batch_size
         for first in range(0, len(items), size):
             if self.stopping.is_set():
                 return

@@ -1,4 +1,4 @@
-"""What follows from a meter's new readings: their faults, the days' energy, and without a sensor the index."""
+"""What a meter's new readings give: their faults, the days' energy, and without a sensor the index."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -30,6 +30,7 @@ def derive_metered_days(context: Context, chosen: Mapping[str, Station]) -> None
     now = from_unix(context.now())
     changed = stations.meter_changes(context.db, [name for name, station in chosen.items() if station.meter])
     for group in _of_similar_span(changed, now.date()):
+        context.give_way()
         with writing(context.db):
             context.together({name: chosen[name] for name in group}, partial(_derive, context.db, now))
         context.beat()

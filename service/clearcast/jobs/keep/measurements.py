@@ -129,13 +129,12 @@ def _make_way(db: Db, feed: str, station: Station, new: pd.DataFrame, correction
         return
     own = new[new["station"] == station.id]
     (days, day), (new_days, _) = split_days(stored), split_days(own)
-    row, thinner = find_rows(new_days, days, "date"), _thinner(stored, day, own[own["measured_share"] > 0])
+    row = find_rows(new_days, days, "date")
     if correction is Correction.SELECTION:
-        replaced = (row >= 0) & ~thinner
+        replaced = (row >= 0) & ~_thinner(stored, day, own[own["measured_share"] > 0])
     else:
-        replaced = (row > 0) | (
-            (row == 0) & ~thinner
-        )  # A rotating file may hold only the end of its first day.
+        # A rotating file may hold only the end of its first day.
+        replaced = (row > 0) | ((row == 0) & ~_thinner(stored, day, own))
         # A wrong stamp or clock may have pushed the first or last readings into a day that the source lacks.
         replaced[-1] |= days["date"].iloc[-1] == new_days["date"].iloc[-1] + timedelta(days=1)
         replaced[0] |= days["date"].iloc[0] == new_days["date"].iloc[0] - timedelta(days=1) and (
