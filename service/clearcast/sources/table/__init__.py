@@ -167,7 +167,7 @@ def _notes(scans: list[Scan], refused: list[str]) -> dict[str, str]:
 
 def _describe(files: list[File], table: Table, layout: Layout, meaning: Meaning, zone: str) -> dict[str, str]:
     how = {"file": files[-1].name + (f" and {len(files) - 1} more" if files[1:] else "")}
-    parts = ["the file's name"] * bool(layout.date) + layout.names[:-1]
+    parts = ["the file's name"] * bool(layout.date) + [name or "unnamed" for name in layout.names[:-1]]
     how["time column"] = f"{' + '.join(parts)} ({layout.formats[0]})"
     if not (table.date_order or table.time_format) and formats_of(_TWELFTH.strftime(layout.formats[0]))[1:]:
         how["date order"] = " or ".join(map(order_of, layout.formats))
