@@ -33,7 +33,6 @@ HOUR = pd.Timedelta(hours=1).as_unit("s")
 FAULTS = {
     "a trip": ("outage", CLEAR, 11, 14, lambda kw: 0),
     "a day off": ("outage", BROKEN, 0, 24, lambda kw: 0),
-    "half of the inverters out": ("outage", CLEAR, 0, 24, lambda kw: kw / 2),
     "a value held into the night": ("stuck", BROKEN, 13, 24, lambda kw: kw.iloc[0]),
     "a small value held all day": ("stuck", BROKEN, 0, 24, lambda kw: 1.6),
     "a setpoint": ("curtailed", CLEAR, 0, 24, lambda kw: kw.clip(upper=40)),

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearcast.plant import plateaus, sizes
+from clearcast.plant import plateaus
 from clearcast.plant.samples import NEVER_S, MeterSamples, first_of_run, shown_at, sum_so_far
 from clearcast.quality.stuck import STUCK_DAYS
-from clearcast.tables import Floats, Ints, Mask, ratio
+from clearcast.tables import Floats, Ints, Mask
 from clearcast.times import HOUR_S
 
 # Shares of the plant's capacity.
@@ -36,8 +36,6 @@ STANDSTILL_W_M2, STANDSTILL_WH_M2 = 450, 500
 TRIP_SHARE, TRIP_W_M2 = 0.3, 150  # Nor does it, under this much, from that share of a clear day at once.
 
 DARKEST_SHARE = 0.05  # Of the clear day, under nearly any overcast.
-PARTLY_OUT = (0.2, 0.7)  # Shares of the clear day at which its curve is neither haze nor an even overcast.
-AFTERNOON_RAD = 0.5  # Two hours after noon, by when a curve has shown both of its sides.
 
 
 class Expected(NamedTuple):
@@ -130,17 +128,3 @@ def standstill(samples: MeterSamples, expected: Expected) -> Ints:
 def has_woken(samples: MeterSamples, expected: Expected) -> Mask:
     """Whether the plant has given power on the sample's day by then."""
     return sum_so_far(samples.power_kw > IDLE * expected.capacity_kw, samples.first_of_day()) > 0
-
-
-def partly_out(samples: MeterSamples, expected: Expected) -> Ints:
-    """A day with the clear day's curve, but far lower; see `sizes`."""
-    counted = (expected.cos_zenith > sizes.EVEN_COS_ZENITH) & ~samples.daily & ~np.isnan(samples.power_kw)
-    counted &= expected.clear_kw > sizes.EVEN_POWER * expected.capacity_kw
-    hours = (samples.end_s - samples.start_s) / HOUR_S * counted
-    even = sizes.even_share(ratio(samples.power_kw, expected.clear_kw), hours, samples.day)
-    lowest, highest = PARTLY_OUT
-    telling = (
-        (even > lowest) & (even < highest) & (expected.hour_angle_rad > AFTERNOON_RAD) & expected.seen_clear
-    )
-    at_s = shown_at(telling, samples.first_of_day(), samples.end_s)
-    return np.where(expected.ghi_clear_w_m2 > 0, at_s, NEVER_S)

@@ -30,17 +30,17 @@ from clearcast.plant.model import (
     SETTLED_DAYS,
     ArrayModel,
     PlantModel,
-    SizeChange,
     equator_azimuth,
     stated_plant,
 )
 from clearcast.plant.samples import MeterSamples, meter_samples
 from clearcast.plant.shade import learn_shade
 from clearcast.plant.totals import learn_from_totals
+from clearcast.plant.weather import day_index
 from clearcast.series.quantities import POWER
 from clearcast.series.records import Records
 from clearcast.solar import maps
-from clearcast.tables import Ints, Mask, ratio, station_column
+from clearcast.tables import Ints, Mask, station_column
 
 LEARNING_DAYS = 730  # Two of each season. Older days say more about a plant's past than its present.
 USUAL_TILT_PER_LATITUDE, USUAL_STEEPEST_DEG = 0.7, 30  # Where the search begins if no plant is stated.
@@ -135,7 +135,12 @@ def _learn_from_hours(
         return pd.DataFrame({"station": station_column([station.id], len(numbers)), "date": dates})
 
     sized, plant = _first_round(hours, guess)
-    changes = _size_changes(first_date, hours, plant)
+    changes = sizes.size_changes(
+        first_date.date(),
+        hours,
+        sizes.with_sky(plant, hours),
+        lambda chosen: day_index(records, days(chosen)),
+    )
     if changes:
         guess = guess.model_copy(update={"sizes": changes})
         hours = hours._replace(power_kw=hours.power_kw / working_shares({station.id: guess}, days(hours.day)))
@@ -150,10 +155,13 @@ def _learn_from_hours(
     clear_kw = unclipped_kw(plant, hours.light)
     clear |= clear_hours(hours, clear_kw)
     fine = clear_days(hours, clear)
+    seen_days, hazy = int(fine.sum()), sizes.hazy_days(plant, hours)
+    if (fine & ~hazy).any():
+        clear, fine = clear & ~hazy[hours.day], fine & ~hazy
     level = float(np.median(hours.power_kw[clear] / clear_kw[clear]))
     shade = learn_shade(hours, fine, plant.resized(level))
     plant = plant.resized(level / clear_day_index(records, days(np.flatnonzero(fine))))
-    return plant.model_copy(update={"shade": shade, "clear_days": int(fine.sum())})
+    return sizes.with_sky(plant.model_copy(update={"shade": shade, "clear_days": seen_days}), hours)
 
 
 def _first_round(hours: Hours, guess: PlantModel) -> tuple[PlantModel, PlantModel]:
@@ -176,16 +184,6 @@ def _from_envelope(hours: Hours, plant: PlantModel) -> PlantModel:
     plant = plant.resized(float(np.median(share)) / BEST_HOUR_INDEX)
     shade = learn_shade(hours, np.zeros(hours.day[-1] + 1, bool), plant)
     return plant.model_copy(update={"shade": shade})
-
-
-def _size_changes(first_date: pd.Timestamp, hours: Hours, plant: PlantModel) -> tuple[SizeChange, ...]:
-    clear_kw = unclipped_kw(plant, hours.light)
-    counted = (hours.light.cos_zenith > sizes.EVEN_COS_ZENITH) & ~hours.held
-    counted &= clear_kw > sizes.EVEN_POWER * plant.capacity_kw
-    even = np.full(hours.day[-1] + 1, np.nan)
-    even[hours.day] = sizes.even_share(hours.power_kw / clear_kw, counted.astype(float), hours.day)
-    share = ratio(hours.by_day(hours.power_kw), hours.by_day(clear_kw))
-    return sizes.size_changes(first_date.date(), even, share)
 
 
 def _fitted(fit: orientation.Fitter, plant: PlantModel, hours: Hours, chosen: Mask) -> PlantModel:

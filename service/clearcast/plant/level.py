@@ -9,11 +9,11 @@ import pandas as pd
 from clearcast.config import Station
 from clearcast.plant.model import PlantModel, stated_plant
 from clearcast.plant.physics import ac_power_kw
-from clearcast.plant.weather import day_weather
+from clearcast.plant.weather import day_index, day_weather
 from clearcast.series.lookup import find_rows, split_days
 from clearcast.series.quantities import GHI, POWER
 from clearcast.series.records import Records
-from clearcast.tables import ratio, sum_by
+from clearcast.tables import sum_by
 from clearcast.times import DAY_S, QUARTER_S
 
 COMPARED_DAYS = 30  # Enough for a median within 0.01.
@@ -28,17 +28,13 @@ USUAL_WORTH_DAYS = 3  # The usual index counts as much as that many days.
 
 def clear_day_index(records: Records, days: pd.DataFrame) -> float:
     """The index of one station's clear `days`: by its sensor, by its guidance, or else the usual one."""
-    if days.empty or (records.guidance.empty and records.days.empty):
-        return USUAL_CLEAR_INDEX
     days = days.iloc[np.linspace(0, len(days) - 1, min(len(days), COMPARED_DAYS)).astype(int)]
-    weather = day_weather(records, days)
-    day, sensed = weather["day"].to_numpy(), weather["sensed"].to_numpy()
-    index = ratio(*(sum_by(day, weather[name].to_numpy(), len(days)) for name in (GHI, "ghi_clear_w_m2")))
-    sensed = sum_by(day, sensed, len(days)) > 0
-    known = index[sensed if sensed.any() else ~np.isnan(index)]
-    if not len(known):
+    index = day_index(records, days)
+    sensed = index["sensed"].notna().any()
+    known = index["sensed" if sensed else "guided"].dropna()
+    if known.empty:
         return USUAL_CLEAR_INDEX
-    quantile, weight = (1 / 2, 1.0) if sensed.any() else (GUIDED_QUANTILE, GUIDED_WEIGHT)
+    quantile, weight = (1 / 2, 1.0) if sensed else (GUIDED_QUANTILE, GUIDED_WEIGHT)
     weight *= len(known) / (len(known) + USUAL_WORTH_DAYS)
     return float(
         weight * np.clip(np.quantile(known, quantile), *CLEAR_INDEX_RANGE) + (1 - weight) * USUAL_CLEAR_INDEX

@@ -74,6 +74,8 @@ class PlantModel(_Stored):
     shade: tuple[ShadedCell, ...] = ()
     clock: tuple[ClockChange, ...] = ()  # In order. Before the first, the clock was right.
     sizes: tuple[SizeChange, ...] = ()  # In order.
+    ragged_sky: bool = False  # Whether its dull days are seldom even; see `even`.
+    usual_overcast: tuple[Positive, ...] = ()  # Shares of the clear day at which they often are.
     days_learnt: int = Field(0, ge=0)
     clear_days: int = Field(0, ge=0)  # Of those days, the ones that showed the plant under a clear sky.
     peak_kw: Positive | None = None  # The most that the meter showed, but for spikes.

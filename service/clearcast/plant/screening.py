@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clearcast.plant import clock, faults, snow
+from clearcast.plant import clock, faults, partial, snow
 from clearcast.plant.history import working_shares
 from clearcast.plant.limits import limits_kw
 from clearcast.plant.model import PlantModel
@@ -21,7 +21,8 @@ from clearcast.tables import Floats, Ints, Mask, per_row, station_codes
 from clearcast.times import MINUTE_S
 from clearcast.times.columns import as_moments
 
-SCREENING_DAYS = max(clock.CLOCK_DAYS, snow.SNOW_DAYS, STUCK_DAYS)  # A day's flags depend on no older ones.
+# A day's flags depend on no older ones.
+SCREENING_DAYS = max(clock.CLOCK_DAYS, snow.SNOW_DAYS, partial.REPEAT_DAYS, STUCK_DAYS)
 ASLEEP = 0.01  # Of its capacity. While a clear day would give less, a silent inverter is only asleep.
 NAT_S = np.iinfo(np.int64).min  # How pandas writes NaT.
 
@@ -71,6 +72,7 @@ def screen(plants: Mapping[str, PlantModel], records: Records) -> Screening | No
     found = snow.find_snow(plants, records, samples, expected, ~limited & ~np.isnan(samples.power_kw))
     shifted_s = np.where(clocks["shifted"], edges["asleep_at_s"], NEVER_S)[samples.day]
     standstill_s = faults.standstill(samples, expected)
+    partly_out_s = partial.partly_out(plants, records, samples, expected)
     # A plant that never woke on a wintry day is under snow, even if that slides off later.
     unwoken = found.wintry[samples.day] & ~faults.has_woken(samples, expected)
     # A sample gets the first fault that fits.
@@ -80,7 +82,7 @@ def screen(plants: Mapping[str, PlantModel], records: Records) -> Screening | No
         "clock": np.maximum(shifted_s, samples.end_s),
         "impossible": faults.impossible(samples, expected),
         "snow": np.minimum(found.covered_at_s, np.where(unwoken, standstill_s, NEVER_S)),
-        "outage": np.min([standstill_s, found.dead_at_s, faults.partly_out(samples, expected)], axis=0),
+        "outage": np.min([standstill_s, found.dead_at_s, partly_out_s], axis=0),
         "curtailed": faults.curtailed(samples, expected),
     }
     codes: list[int] = FAULTS.categories.get_indexer(pd.Index(list(shown_s))).tolist()

@@ -1,56 +1,86 @@
-"""A plant that grew, or ran with some of its inverters out.
+"""A plant that grew, or ran with some of its inverters out: steps in the height of its clear days."""
 
-Such a plant draws the clear day's curve at another height. No weather does: cloud is uneven, and haze takes
-more from the morning and the evening than from noon.
-"""
-
+from collections.abc import Callable
 from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median
 
 import numpy as np
+import pandas as pd
 
-from clearcast.plant.model import SizeChange
-from clearcast.plant.samples import first_of_run, sum_so_far
+from clearcast.plant import even
+from clearcast.plant.hours import Hours, unclipped_kw
+from clearcast.plant.model import PlantModel, SizeChange
 from clearcast.tables import Floats, Ints, Mask, ratio
 
-EVEN_COS_ZENITH = 0.25  # 15°. Lower, the model's own error would hide the curve's shape.
-EVEN_POWER = 0.25  # Of the capacity, on a clear day. With less, the sun only grazes the modules.
-EVEN_HOURS = 5
-ROUNDING_H = 0.01  # Running sums must give the same answer whatever came before in the batch.
-MOST_SHARE = 1e4  # Keeps a spike from costing those sums their precision.
-EVEN_SCATTER = 0.04  # Of the share of the clear day, relative to its mean.
 STEP = 1.35  # Soiling, temperature and haze move the clear days by less, from one to the next.
 AGREEING = 1.1  # Clear days of one size lie within this factor.
 RECENT_CLEAR_DAYS = 5
-SMALLER_DAYS = 4  # The smaller size must show on that many, since overcast is even now and then.
+SMALLER_DAYS = 4  # The smaller size must show on that many.
+REPEAT_DAYS = 45  # Long enough for those in a dull season.
+PROOF = 1.2  # More than `even.blame` asks of one day, since years of days get the chance.
+TOP_QUANTILE, HAZE = 0.95, 1.06  # Of the smooth days, and how far below them a clear day can lie.
 FULL_SIZE_DAYS = 180  # A plant that has been smaller for this long is no longer expected to recover.
 
 
-def even_share(share: Floats, hours: Floats, day: Ints) -> Floats:
-    """The day's share of the clear curve up to each sample, if it has been even for hours; otherwise NaN.
+def with_sky(plant: PlantModel, hours: Hours) -> PlantModel:
+    """With what the plant's dull days look like."""
+    days = _heights(hours, plant)
+    smooth = ~np.isnan(_heights(hours, plant, even.RAGGED_SCATTER).height)
+    sky = {"ragged_sky": even.has_ragged_sky(days, smooth), "usual_overcast": even.usual_overcast(days)}
+    return plant.model_copy(update=sky)
 
-    Samples with no `hours` do not count.
+
+def hazy_days(plant: PlantModel, hours: Hours) -> Mask:
+    """Where even the dull days are smooth, a steady day need not be clear: all but the highest are hazy."""
+    days = _heights(hours, plant, even.RAGGED_SCATTER)
+    dull, smooth = even.is_dull(days.share), ~np.isnan(days.height)
+    if np.sum(dull & smooth) <= np.sum(dull & ~smooth):
+        return np.zeros(len(dull), bool)
+    return np.asarray(HAZE * days.share < np.quantile(days.share[smooth], TOP_QUANTILE, method="higher"))
+
+
+def size_changes(
+    first_date: date, hours: Hours, plant: PlantModel, index_of: Callable[[Ints], pd.DataFrame]
+) -> tuple[SizeChange, ...]:
+    """Only even days that the sky does not explain count as clear ones.
+
+    `index_of` gives `weather.day_index` of days that are counted from `first_date`.
     """
-    first = first_of_run(np.diff(day, prepend=-1) == 0)
-    share = np.where(hours > 0, share, 0).clip(0, MOST_SHARE)
-    total = sum_so_far(hours, first)
-    mean = ratio(sum_so_far(share * hours, first), total)
-    variance = ratio(sum_so_far(share**2 * hours, first), total) - mean**2
-    even = (
-        (total > EVEN_HOURS - ROUNDING_H) & (variance < (EVEN_SCATTER * mean) ** 2) & (mean > 1 / MOST_SHARE)
-    )
-    return np.where(even, mean, np.nan)
+    days = _heights(hours, plant)
+    if np.isnan(days.height).all():
+        return ()
+    low = np.flatnonzero(STEP * days.height < np.nanmax(days.height))
+    height, blames = days.height[low], np.zeros(len(days.height))
+
+    def steps(blame: Floats) -> tuple[SizeChange, ...]:
+        blames[low] = blame
+        around = (even.repeated_blame(days, blames, low, height, way * REPEAT_DAYS) for way in (-1, 1))
+        clear = days.height.copy()
+        clear[low[(blame == 0) | (blame + sum(around) < PROOF)]] = np.nan
+        return _steps(first_date, clear, days.share)
+
+    if not steps(np.ones(len(low))):  # Spares most plants the look at their weather.
+        return ()
+    sensed, guided = index_of(low)[["sensed", "guided"]].to_numpy().T
+    usual = even.same_height(height[:, None], np.array(plant.usual_overcast)).any(axis=1)
+    return steps(even.blame(height / np.nanmax(days.height), sensed, guided, plant.ragged_sky, usual))
 
 
-def size_changes(first_date: date, even: Floats, share: Floats) -> tuple[SizeChange, ...]:
-    """Steps in the height of the clear days.
+def _heights(hours: Hours, plant: PlantModel, scatter: float = even.EVEN_SCATTER) -> even.Heights:
+    clear_kw = unclipped_kw(plant, hours.light)
+    counted = (hours.light.cos_zenith > even.EVEN_COS_ZENITH) & ~hours.held
+    counted &= clear_kw > even.EVEN_POWER * plant.capacity_kw
+    height = np.full(hours.day[-1] + 1, np.nan)
+    height[hours.day] = even.even_share(hours.power_kw / clear_kw, counted.astype(float), hours.day, scatter)
+    share = ratio(hours.by_day(hours.power_kw), hours.by_day(clear_kw))
+    return even.Heights(np.arange(len(height)), height, share)
 
-    Both arrays have a value for each day from `first_date`: `even_share` at its end, and its plain share of
-    the clear day's energy.
-    """
-    days = np.flatnonzero(~np.isnan(even))
-    heights = even[days].tolist()
+
+def _steps(first_date: date, clear: Floats, share: Floats) -> tuple[SizeChange, ...]:
+    """Both arrays have a value for each day from `first_date`: its height if it was clear, and its share."""
+    days = np.flatnonzero(~np.isnan(clear))
+    heights = clear[days].tolist()
     begins = [0]  # Positions in `days`.
     for position in range(2, len(days) - 1):
         before = heights[max(begins[-1], position - RECENT_CLEAR_DAYS) : position]
@@ -74,8 +104,8 @@ def size_changes(first_date: date, even: Floats, share: Floats) -> tuple[SizeCha
         too_bright: Mask = share[between] > AGREEING * min(old, new)
         too_bright[0 if new < old else -1] = True
         since.append(int(between[too_bright][-1] + 1 if new < old else between[too_bright][0]))
-    ends = [*since[1:], len(even)]
-    full = max(level for level, end in zip(levels, ends, strict=True) if end > len(even) - FULL_SIZE_DAYS)
+    ends = [*since[1:], len(clear)]
+    full = max(level for level, end in zip(levels, ends, strict=True) if end > len(clear) - FULL_SIZE_DAYS)
     dates = [date.min, *(first_date + timedelta(days=day) for day in since[1:])]
     shares = [
         1 if 1 / AGREEING < level / full < AGREEING else float(f"{level / full:.2g}") for level in levels

@@ -12,7 +12,7 @@ from clearcast.series.lookup import find_rows
 from clearcast.series.quantities import GHI
 from clearcast.series.records import Records
 from clearcast.solar.clear_sky import clear_sky_quarters
-from clearcast.tables import Floats, per_row
+from clearcast.tables import Floats, per_row, ratio, sum_by
 from clearcast.times.columns import day_starts
 
 COLUMNS = (GHI, "temp_c", "precip_mm", "snowfall_cm", "snow_depth_cm")
@@ -33,6 +33,19 @@ def day_weather(records: Records, days: pd.DataFrame) -> pd.DataFrame:
     sensed_ghi = _sensed_ghi(records, days, sky)
     sensed = ~np.isnan(sensed_ghi)
     return sky.assign(**weather | {GHI: np.where(sensed, sensed_ghi, weather[GHI])}, sensed=sensed)
+
+
+def day_index(records: Records, days: pd.DataFrame) -> pd.DataFrame:
+    """Each day's clear-sky index: `sensed` on a sensor's good days, and else `guided`. NaN where unknown."""
+    if days.empty or (records.guidance.empty and records.days.empty):
+        return pd.DataFrame(np.nan, range(len(days)), ["sensed", "guided"])
+    weather = day_weather(records, days)
+    ghi, ghi_clear, sensed = (
+        sum_by(weather["day"].to_numpy(), weather[name].to_numpy(), len(days))
+        for name in (GHI, "ghi_clear_w_m2", "sensed")
+    )
+    index = pd.Series(ratio(ghi, ghi_clear))
+    return pd.DataFrame({"sensed": index.where(sensed > 0), "guided": index.mask(sensed > 0)})
 
 
 def _sensed_ghi(records: Records, days: pd.DataFrame, sky: pd.DataFrame) -> Floats:
