@@ -60,7 +60,7 @@ class Features:
 
     @cached_property
     def guidance(self) -> pd.DataFrame:
-        """The guidance's `ghi_w_m2` for the rows of `sky`, with the models weighted by their recent misses."""
+        """The guidance's `ghi_w_m2` for the rows of `sky`, with models weighted by their recent misses."""
         if self.all_quarters.empty:
             return pd.DataFrame({GHI: np.full(len(self.sky), np.nan)})
         day = self.all_quarters["day"].to_numpy()

@@ -40,8 +40,8 @@ def guidance_as_of(
 ) -> Outlook:
     """The newest guidance for each request, with the models averaged.
 
-    Of three or more, one that is far from their median counts for less. `features.track_record` weighs them by
-    their recent misses too.
+    Of three or more, one that is far from their median counts for less. `features.track_record` weighs them
+    by their recent misses too.
 
     Parameters
     ----------
