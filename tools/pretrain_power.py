@@ -5,6 +5,7 @@ It needs PyTorch, which Clearcast itself does not.
 """
 
 import json
+import re
 import sys
 from itertools import pairwise
 from pathlib import Path
@@ -22,16 +23,17 @@ from clearcast.power.recent import HIGHEST_SHARE
 OUT = Path(__file__).parents[1] / "service/clearcast/power/pretrained.json"
 EPISODES = 1000
 NOT_FEATURES = ["share", "weight", "set", "date", "episode"]
-# Chosen on blocks of days that were left out. Noise on the features keeps it from learning days by heart.
-HIDDEN, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = (64, 48), 5000, 384, 5e-3, 0.7
-NOISE, AIR_NOISE = 0.15, 0.4
-AIR = (
-    "dryness",
-    "dewpoint",
-    "temp",
-    "log_wind",
-    "index_day_before",
-)  # Together, these tell one day from another.
+# These were chosen on blocks of days that were left out.
+HIDDEN, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = (64, 48), 4500, 384, 5e-3, 0.7
+EXTRA_WEIGHT = {"gefcom": 1.7}  # The only real meters with a whole year.
+# Noise on the features, in deviations, keeps it from learning days by heart. Those that tell one day from
+# another get the most.
+USUAL_NOISE = 0.06
+NOISE = {
+    r"dryness|dewpoint|temp|log_wind|index_day_before": 0.4,
+    r"over_|best_|recent_guidance|hour_above|hour_best": 0.25,
+    r"index_day|roughness_day|index_spread|extra_\w+_day": 0.2,
+}
 DECIMALS = 4
 
 
@@ -45,6 +47,10 @@ def scaling_of(features: pd.DataFrame) -> dict[str, dict[str, float]]:
     return table.astype(float).round(DECIMALS).to_dict("index")
 
 
+def noise_on(feature: str) -> float:
+    return next((noise for pattern, noise in NOISE.items() if re.match(pattern, feature)), USUAL_NOISE)
+
+
 def fit_layers(standardised: np.ndarray, examples: pd.DataFrame, seed: int = 0) -> list[dict[str, list]]:
     torch.manual_seed(seed)
     features = torch.tensor(standardised, dtype=torch.float32)
@@ -56,13 +62,10 @@ def fit_layers(standardised: np.ndarray, examples: pd.DataFrame, seed: int = 0) 
     weights, biases = ([getattr(layer, name) for layer in layers] for name in ("weight", "bias"))
     groups = [{"params": weights, "weight_decay": WEIGHT_DECAY}, {"params": biases, "weight_decay": 0}]
     optimiser = torch.optim.AdamW(groups, fused=True)
-    noise = torch.tensor(
-        [AIR_NOISE if name.startswith(AIR) else NOISE for name in examples.columns.drop(NOT_FEATURES)]
-    )
+    noise = torch.tensor([noise_on(name) for name in examples.columns.drop(NOT_FEATURES)])
+    weight = torch.tensor((examples["weight"] * examples["set"].map(EXTRA_WEIGHT).fillna(1)).to_numpy())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=STEPS, pct_start=0.1)
-    for rows in torch.multinomial(torch.tensor(examples["weight"].to_numpy()), STEPS * BATCH, True).view(
-        STEPS, -1
-    ):
+    for rows in torch.multinomial(weight, STEPS * BATCH, True).view(STEPS, -1):
         values = features[rows] + noise * torch.randn(BATCH, features.shape[1])
         for layer in layers[:-1]:
             values = torch.nn.functional.silu(layer(values))

@@ -62,7 +62,9 @@ class FirstGuess:
         """The shares, moved by `modes`, by (row, mode), and widened by (row, lower or upper side)."""
         moved = np.sort(self.shares + (modes * self.spread[:, None]) @ _MODE_SHAPES, axis=1)
         median = moved[:, [P50]]
-        return np.maximum(median + (moved - median) * widening[:, (NORMAL_SCORES > 0).astype(int)], 0)
+        return np.asarray(
+            np.maximum(median + (moved - median) * widening[:, (NORMAL_SCORES > 0).astype(int)], 0)
+        )
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,8 @@ def _regress(terms: Floats, miss: Floats, weight: Floats, fold: Ints) -> tuple[F
         hessians, penalised = curvature[:, None, None] * gram + ridge, descent - RIDGE_HOURS * coefficients
         return np.asarray(coefficients + np.linalg.solve(hessians, penalised.T[..., None])[..., 0].T)
 
-    gram, on_all = grams.sum(axis=0), np.zeros((terms.shape[1], len(MODES)))
+    gram = grams.sum(axis=0)
+    on_all: Floats = np.zeros((terms.shape[1], len(MODES)))
     for _ in range(NEWTON_STEPS):
         on_all = stepped(on_all, gram, terms.T @ pull(on_all))
     pulled = pull(on_all)

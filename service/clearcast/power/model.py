@@ -31,7 +31,7 @@ class Correction(_Stored):
         """From `FirstGuess.terms`, by (row, mode)."""
         if not self.terms:
             return np.zeros((len(terms), len(MODES)))
-        return terms @ np.array(list(self.terms.values()))
+        return np.asarray(terms @ np.array(list(self.terms.values())))
 
 
 class PowerModel(_Stored):

@@ -34,11 +34,13 @@ class Network:
     def from_json(cls, text: str) -> Self:
         stored = json.loads(text)
         features, layers = stored["features"], stored["layers"]
+        scaling = {name: np.array([feature[name] for feature in features.values()]) for name in SCALING}
         return cls(
-            xxhash.xxh64_hexdigest(text.encode()),
-            tuple(features),
-            *(np.array([scaling[name] for scaling in features.values()]) for name in SCALING),
-            *(tuple(np.array(layer[name]) for layer in layers) for name in ("weights", "biases")),
+            digest=xxhash.xxh64_hexdigest(text.encode()),
+            features=tuple(features),
+            weights=tuple(np.array(layer["weights"]) for layer in layers),
+            biases=tuple(np.array(layer["biases"]) for layer in layers),
+            **scaling,
         )
 
     def standardised(self, features: pd.DataFrame) -> Floats:

@@ -41,7 +41,7 @@ def days_seen(inputs: Inputs) -> Floats:
     """For each request, how many days the meter has shown: lately, or when the plant was last learnt."""
     days = inputs.target.days
     learnt = per_row(days, inputs.plants, lambda plant: plant.days_learnt)
-    return np.maximum(days["metered_days"].to_numpy(), learnt)
+    return np.asarray(np.maximum(days["metered_days"].to_numpy(), learnt))
 
 
 def _widened(quantiles: Floats, spread: Floats) -> Floats:

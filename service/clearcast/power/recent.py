@@ -100,7 +100,7 @@ def recent_of(
 
 
 def _solar_hour(daylight: Daylight) -> Floats:
-    return (daylight["hour_angle_rad"] / np.pi + 1) * HOURS / 2
+    return np.asarray((daylight["hour_angle_rad"] / np.pi + 1) * HOURS / 2)
 
 
 def _hourly_energies(
@@ -167,7 +167,7 @@ def _beyond_noise(level: Floats, days_learnt: Floats) -> Floats:
     """Near 1, a well-known plant's level is mostly the guidance's luck, so the network weighs it."""
     noise = LEVEL_NOISE * days_learnt / (days_learnt + HALF_KNOWN_DAYS)
     departure = np.log(level)
-    return np.exp(departure * np.nan_to_num(ratio(departure**2, departure**2 + noise**2)))
+    return np.asarray(np.exp(departure * np.nan_to_num(ratio(departure**2, departure**2 + noise**2))))
 
 
 def _day_features(days: _Energies, whole_day: Floats, level: Floats) -> dict[str, Floats]:
@@ -199,7 +199,7 @@ def _hour_features(hours: _Energies, level: Floats, usable: Mask) -> tuple[dict[
     above_clear = measured - hours.clear * per_reference
     paired = seen & ~np.isnan(hours.guided)
     above_guided = np.where(paired, measured - hours.guided * per_reference, 0)
-    emphasis = seen * np.exp(SHARPNESS * above_clear)
+    emphasis = np.where(seen, np.exp(SHARPNESS * above_clear), 0.0)
     features = {
         "hour_above_clear": _faded(above_clear, "weeks") / (_faded(seen, "weeks") + PRIOR_DAYS_OF_HOUR),
         "hour_above_guided": _faded(above_guided, "weeks") / (_faded(paired, "weeks") + PRIOR_DAYS_OF_HOUR),

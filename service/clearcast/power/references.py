@@ -46,4 +46,4 @@ def persistence_kw(target: Daylight, past: Past, metered: pd.DataFrame) -> Float
     day_start_s = np.zeros(len(before.days), np.int64)
     day_start_s[before.day] = start_s - before["quarter"] * QUARTER_S
     quarter = (unix_seconds(target.quarters["start"]) - day_start_s[source]) % DAY_S // QUARTER_S
-    return np.where(usable.any(axis=1)[target.day], before.on_grid(power_kw)[source, quarter], np.nan)
+    return np.where(usable[target.day].any(axis=1), before.on_grid(power_kw)[source, quarter], np.nan)

@@ -90,7 +90,7 @@ def _fold(target: Daylight) -> Ints:
 def _last_days(target: Daylight, measured_kw: Floats, count: int) -> Mask:
     """Which requests are for the last `count` days, up to the newest that has been measured."""
     date, measured = day_numbers(target.days["date"]), target.total(~np.isnan(measured_kw)) > 0
-    return measured & (date > date[measured].max(initial=0) - count)
+    return np.asarray(measured & (date > date[measured].max(initial=0) - count))
 
 
 def _fit(inputs: Inputs, measured_kw: Floats) -> tuple[PowerModel, dict[bool, Fit]]:
@@ -105,7 +105,7 @@ def _fit(inputs: Inputs, measured_kw: Floats) -> tuple[PowerModel, dict[bool, Fi
         if (chosen := usable & (days["index"].notna().to_numpy() == guided)).any():
             examples = _examples(inputs, measured_kw, chosen)
             fits[guided] = fit_correction(
-                first_guess(pretrained(), inputs.features.take(examples.index)), examples
+                first_guess(pretrained(), inputs.features.take(examples.index.to_numpy())), examples
             )
     corrections = {guided: Correction.of(one) for guided, one in fits.items()}
     model = PowerModel(
