@@ -14,6 +14,8 @@ from clearcast.cli import app
 from tests import kit
 from tests.faults.rig import ANY_PORT
 
+ISSUED = ("forecast.issued", "portfolio.issued")
+
 
 def fleet(install, receiver, size=2, last="2025-06-01", service="", first="2025-03-01"):
     names = [f"s{number}" for number in range(size)]
@@ -35,8 +37,8 @@ def command(install, *words):
     return CliRunner().invoke(app, [*map(str, words), "--config", str(install.path)], catch_exceptions=False)
 
 
-def ids(receiver, kind="forecast.issued"):
-    return [call["id"] for call in receiver.calls if call["type"] == kind]
+def ids(receiver, *kinds):
+    return [call["id"] for call in receiver.calls if call["type"] in (kinds or ISSUED)]
 
 
 def peek(install, sql):
@@ -54,12 +56,14 @@ def whole_files(install):
     for path in install.state.glob("forecasts/*/[!.]*"):
         text = path.read_text()
         assert text.endswith("\n"), path
-        if path.suffix == ".json":
+        if path.name in ("update.json", "power.json"):  # They are replaced through the day.
+            json.loads(text)
+        elif path.suffix == ".json":
             forecast = json.loads(text)
             assert found.setdefault(forecast["id"], forecast) == forecast
         else:
             rows = list(csv.reader(text.splitlines()))
-            assert 24 <= len(rows) <= 26 and len(set(map(len, rows))) == 1, path
+            assert len(rows) - 1 in (23, 24, 25, 92, 96, 100) and len(set(map(len, rows))) == 1, path
     return found
 
 

@@ -6,6 +6,7 @@ They are forked from a server that has done the imports, which take longer than 
 import ctypes
 import multiprocessing
 import os
+import re
 import signal
 import socket
 import sqlite3
@@ -213,6 +214,49 @@ def stuck_while(path):
         real(context)
 
     timetable.verify = verify
+
+
+def held_in_an_update(path):
+    """An update hangs in the midst of its work while that file exists, and writes to it once it is there."""
+    from clearcast.jobs import update
+
+    def update_days(*values, real=update.update_days, **options):
+        with suppress(FileNotFoundError), path.open("r+") as file:
+            file.write("held")
+        while path.exists():
+            time.sleep(0.01)
+        return real(*values, **options)
+
+    update.update_days = update_days
+
+
+def hanging_on(name, while_exists=Path("/")):
+    """Opening a file of that name hangs, as on a dead network mount."""
+
+    def audit(event, values):
+        while event == "open" and str(values[0]).endswith(name) and while_exists.exists():
+            time.sleep(0.05)
+
+    sys.addaudithook(audit)
+
+
+def killed_in_sql(number):
+    """SIGKILL just before the statement of that number that changes the schema."""
+    statements = count()
+
+    def trace(sql):
+        if re.match(r"(--.*|\s)*(CREATE|DROP|ALTER|VACUUM)", sql) and next(statements) == number:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def connect(*values, real=sqlite3.connect, **options):
+        db = real(*values, **options)
+        db.execute(
+            "PRAGMA cache_size = 1"
+        )  # So that what is uncommitted reaches the disk, as in a large one.
+        db.set_trace_callback(trace)
+        return db
+
+    sqlite3.connect = connect
 
 
 def without_privileges():

@@ -12,19 +12,23 @@ from itertools import count
 
 import pytest
 
+from clearcast.store.connection import prepare
 from tests import kit
 from tests.faults.audit import feed, fleet, ids, peek, quiet, settled, sound_after_a_kill, whole_files
-from tests.faults.rig import FULL, figure, finished, full_form, killed_at, running, until
+from tests.faults.growing import Portfolio, updated
+from tests.faults.rig import FULL, figure, finished, full_form, killed_at, killed_in_sql, running, until
+from tests.store import release_sample
+from tests.store.test_versions import dump
 
 KILLED = -signal.SIGKILL
 
 
-def each_point(install, receiver, when, command="once"):
+def each_point(install, receiver, when, command="once", stride=1):
     """From the same state each time, yields what the files held after a kill one step further on."""
     saved, calls, steps = install.folder / "saved", list(receiver.calls), Counter()
     install.state.mkdir(exist_ok=True)
     shutil.copytree(install.state, saved)
-    for point in count():
+    for point in count(step=stride):
         shutil.rmtree(install.state)
         shutil.copytree(saved, install.state)
         receiver.calls[:] = calls
@@ -34,8 +38,8 @@ def each_point(install, receiver, when, command="once"):
             break
         steps[log.rpartition("killed before ")[2].split()[0]] += 1
         yield sound_after_a_kill(install)
-    figure(f"killed at {point} points: {dict(steps)}")
-    assert steps.keys() >= {"commit", "fsync", "rename"}
+    figure(f"killed at {steps.total()} points: {dict(steps)}")
+    assert steps.keys() >= {"commit", "fsync", "rename"} if stride == 1 else len(steps) > 1
 
 
 def test_a_kill_between_any_two_durable_writes_of_a_slot_loses_nothing(install, receiver):
@@ -45,7 +49,7 @@ def test_a_kill_between_any_two_durable_writes_of_a_slot_loses_nothing(install, 
         feed(install, names, f"2025-06-{day + 1:02}")
         install.once(f"2025-06-{day + 1:02} 04:00")
     next(install.state.glob("backups/*06-15.db")).unlink()
-    for seen in each_point(install, receiver, "2025-06-15 21:00"):
+    for seen in each_point(install, receiver, "2025-06-15 21:00", stride=1 if FULL else 3):
         assert install.once("2025-06-15 21:01") == 0
         assert len(settled(install, receiver, seen)) == 29 * len(names)
         assert install.forecast(name="s0")["id"] == "s0_2025-06-16_evening_d1"
@@ -70,6 +74,46 @@ def test_a_kill_between_any_two_durable_writes_of_a_restore_loses_nothing(instal
     for seen in each_point(install, receiver, "2025-06-02 04:10", command):
         assert install.once("2025-06-02 04:11") == 0
         assert len(settled(install, receiver, seen)) == 4
+
+
+def test_a_kill_between_any_two_durable_writes_of_a_portfolios_slot_and_updates_loses_nothing(
+    install, receiver
+):
+    south = Portfolio(install, receiver, 2 if FULL else 1, "2026-05-24", "2026-06-03", "backups = 0\n")
+    install.once(south.feed("2026-05-31 11:30"))
+    for seen in each_point(install, receiver, south.feed("2026-06-01 11:30"), stride=1 if FULL else 11):
+        assert install.once("2026-06-01 11:45") == 0
+        assert set(settled(install, receiver, seen)) == south.bids("2026-06-01") | south.bids("2026-06-02")
+        assert updated(install, "2026-06-01 11:45") == {*south.names, "south"}
+        assert install.forecast(name="south")["filled"] == []
+        assert install.days("p0")["2026-05-31"]["energy_kwh"] > 0
+
+
+@pytest.mark.parametrize("fault", [killed_in_sql, killed_at])
+def test_a_kill_during_the_migration_leaves_one_version_or_the_other_whole(install, receiver, fault):
+    release_sample.configure(install, receiver.toml())
+    release_sample.unpack(install)
+    path, kills = install.state / "clearcast.db", 0
+    first = dump(path)
+    prepare(install.state)
+    second = dump(path)
+    for point in count(step=1 if FULL else 20 if fault is killed_in_sql else 3):
+        shutil.rmtree(install.state)
+        release_sample.unpack(install)
+        where = (point,) if fault is killed_in_sql else (point, str(install.state))
+        status, _ = finished(install, release_sample.LAST_RUN, (fault, *where))
+        ((version,),) = peek(install, "PRAGMA user_version")
+        if version == 1:
+            assert status == KILLED and dump(path) == first
+            prepare(install.state)
+            assert dump(path) == second
+        assert dump(install.state / "backups/before-version-2.db") == first
+        assert peek(install, "PRAGMA integrity_check") == [("ok",)]
+        if version == 2:
+            break
+        kills += 1
+    figure(f"{kills} kills left version 1 as it was")
+    assert kills > 1
 
 
 def test_a_kill_while_a_file_is_written_leaves_the_old_one_until_the_new_one_is_whole(install, receiver):

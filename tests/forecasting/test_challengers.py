@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
 
 from clearcast.config import parse
 from clearcast.forecasting.schedule import lead_requests, leads_of
@@ -13,10 +15,12 @@ from clearcast.forecasting.walk import Plan, walk
 from clearcast.loading import records_from
 from clearcast.models.catalog import CHALLENGERS, Entry
 from clearcast.series.samples import Samples
-from clearcast.solar.clear_sky import clear_sky_quarters
+from clearcast.times import DAY_S
+from clearcast.times.columns import as_moments
+from tests import kit
 
-DATES = pd.date_range("2022-04-18", periods=90, unit="s")
-SCORED = DATES[-8:]
+DATES = pd.Series(np.arange("2022-04-18", "2022-07-17", dtype="datetime64[D]").astype("datetime64[s]"))
+SCORED = DATES[-8:].reset_index(drop=True)
 WEATHER = {
     "temp_c": (5, 25),
     "humidity_pct": (40, 95),
@@ -28,33 +32,34 @@ WEATHER = {
 }
 # Whether the source gives daily totals, its delay in hours, and the slot.
 CASES = {"late daily totals": (True, 30, "12:00"), "hourly, before sunset": (False, 0, "17:00")}
+CLASSES = ["class_2", "class_3", "p1_of_2", "p2_of_2", "p1_of_3", "p2_of_3", "p3_of_3"]
+QUANTILES = ["index_p10", "index_p50", "index_p90"]
 
 
-def setup(case):
+def set_up(case):
     _, delay_hours, at = CASES[case]
     source = {"kind": "table", "path": "unread.csv", "delay_hours": delay_hours}
     site = {"id": "a", "latitude": 45, "longitude": 0, "altitude_m": 0, "timezone": "UTC", "source": source}
     config = parse({"slots": [{"name": "bid", "at": at, "days_ahead": [1]}], "stations": [site]}, Path())
-    return config.stations[0], leads_of(config, config.stations[0])[0]
+    leads = leads_of(config, config.stations[0])
+    return config.stations[0], leads, lead_requests("a", leads, SCORED)
 
 
 def measured(case, seed):
     random, count = np.random.default_rng(seed), 1 if CASES[case][0] else 24
-    sky = clear_sky_quarters({"a": setup(case)[0]}, pd.DataFrame({"station": "a", "date": DATES}))
+    sky = kit.clear_sky(set_up(case)[0], DATES.to_numpy())
     clear = sky["ghi_clear_w_m2"].to_numpy().reshape(len(DATES), count, -1).mean(axis=2)
     ghi = (clear * random.uniform(0.3, 1, (len(DATES), 1)) * random.uniform(0.8, 1.05, clear.shape)).ravel()
-    start = sky["start"].array[:: 96 // count]
+    edges = as_moments(int(DATES[0].timestamp()) + np.arange(len(ghi) + 1) * (DAY_S // count))
     weather = {name: random.uniform(*limits, len(ghi)) for name, limits in WEATHER.items()}
-    return pd.DataFrame(
-        {"start": start, "end": start + pd.Timedelta(hours=24 // count), "ghi_w_m2": ghi} | weather
-    )
+    return pd.DataFrame({"start": edges[:-1], "end": edges[1:], "ghi_w_m2": ghi, **weather})
 
 
 def forecast(case, table, names=tuple(CHALLENGERS)):
-    station, lead = setup(case)
-    records = records_from(station, {"source": Samples(table, CASES[case][0])}, 2e9)
-    requests, plan = lead_requests("a", [lead], SCORED), Plan(weekly=False, challengers=names)
-    (fold,) = walk(records, station, [lead], requests, requests.head(0), plan)
+    station, leads, requests = set_up(case)
+    now = table["end"].iloc[-1].timestamp() + 3 * DAY_S
+    records = records_from(station, {"source": Samples(table, daily=CASES[case][0])}, now)
+    (fold,) = walk(records, station, leads, requests, pd.DataFrame(), Plan(weekly=False, challengers=names))
     return fold
 
 
@@ -63,36 +68,38 @@ def original(case):
     return forecast(case, measured(case, 0))
 
 
-def numbers(fold, name):
-    return fold.by_model[fold.by_model["model"] == name].drop(columns="model").set_index("request")
+def rows_of(fold, model):
+    return fold.by_model[fold.by_model["model"] == model].set_index("request")[CLASSES + QUANTILES]
 
 
-@pytest.mark.parametrize(("case", "row", "lost"), list(zip(CASES, (1, 3), (0, 0.05), strict=True)))
-def test_what_was_not_known_at_a_slot_changes_no_models_forecast(case, row, lost):
-    before, real, other = original(case), measured(case, 0), measured(case, 1)
-    known = real["end"] + pd.Timedelta(hours=CASES[case][1]) <= before.requests["issue_time"].iloc[row]
-    other.loc[np.random.default_rng(0).random(len(known)) < lost, "ghi_w_m2"] = np.nan
+@pytest.mark.parametrize("case", CASES)
+@settings(max_examples=2, phases=[Phase.generate])  # Shrinking would refit every model for minutes.
+@given(row=st.integers(0, 3), seed=st.integers(1, 1000), lost=st.sampled_from([0, 0.05]))
+def test_what_was_not_known_at_a_slot_changes_no_models_forecast(case, row, seed, lost):
+    real, other = measured(case, 0), measured(case, seed)
+    station, _, requests = set_up(case)
+    known = real["end"] + pd.Timedelta(hours=station.source.delay_hours) <= requests["issue_time"][row]
+    other.loc[np.random.default_rng(seed).random(len(known)) < lost, "ghi_w_m2"] = np.nan
 
-    after = forecast(case, real.where(known, other))
+    before, after = original(case), forecast(case, pd.concat([real[known], other[~known]]))
 
     assert not before.failures | after.failures
     for name in CHALLENGERS:
-        old, new = numbers(before, name), numbers(after, name)
-        assert len(old) == len(SCORED) and old.filter(regex="class|_of_").notna().all(axis=None)
-        pd.testing.assert_frame_equal(new.loc[:row], old.loc[:row], atol=1e-9, rtol=0, obj=name)
+        old, new = rows_of(before, name), rows_of(after, name)
+        assert len(old) == len(SCORED) and old[CLASSES].notna().all(axis=None), name
+        pd.testing.assert_frame_equal(new.loc[:row], old.loc[:row], rtol=0, atol=1e-9, obj=name)
     # The change does reach later forecasts, so the comparison above could have failed.
-    assert not numbers(after, "angstrom-5").equals(numbers(before, "angstrom-5"))
+    assert len({rows_of(fold, "angstrom-5")["index_p50"].iloc[-1] for fold in (before, after)}) == 2
 
 
 def test_a_failing_model_is_reported_and_the_others_go_on(monkeypatch):
     monkeypatch.setitem(CHALLENGERS, "broken", Entry("paper:absent", "Cannot be built"))
     fold = forecast("late daily totals", measured("late daily totals", 0), ("broken", "foba"))
     assert list(fold.failures) == ["broken"]
-    assert len(numbers(fold, "foba"))
+    assert len(rows_of(fold, "foba")) == len(SCORED)
 
 
 def test_only_the_model_with_an_interval_reports_one():
     fold = original("late daily totals")
-    assert [name for name in CHALLENGERS if numbers(fold, name)["index_p10"].notna().all()] == [
-        "kfold-bootstrap"
-    ]
+    with_interval = [name for name in CHALLENGERS if rows_of(fold, name)[QUANTILES].notna().all(axis=None)]
+    assert with_interval == ["kfold-bootstrap"]

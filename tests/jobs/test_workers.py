@@ -14,10 +14,12 @@ import pytest
 from distributed import Client, LocalCluster
 
 from clearcast import config
+from clearcast.forecasting import walk
 from clearcast.forecasting.walk import Plan
-from clearcast.jobs import workers
+from clearcast.jobs import retrain, workers
 from clearcast.study.backtest import backtest
-from tests import kit
+from tests import kit, plants
+from tests.faults.audit import command
 
 
 @pytest.fixture
@@ -56,6 +58,29 @@ def test_retraining_and_backtests_give_the_same_results_as_locally(cluster, tmp_
     assert results(tmp_path / "far", cluster.scheduler_address) == results(tmp_path / "near")
     assert "locally" not in caplog.text
     assert cluster.scheduler.n_tasks >= 2
+
+
+def plant_results(folder, address=None):
+    """The stored models of two plants, and a backtest of their power and of their portfolio's."""
+    folder.mkdir()
+    install, sites = kit.Install(folder), {"rome": kit.ROME, "naples": plants.NAPLES}
+    stations = [plants.plant_toml(name, site) for name, site in sites.items()]
+    service = f'[service]\ncluster = "{address}"' if address else ""
+    install.configure(service, plants.BID, *stations, plants.portfolio_toml(*sites))
+    assert plants.Fleet(install, sites, "2026-05-05", "2026-06-02").once("2026-06-01 11:30") == 0
+    options = "--from", "2026-05-29", "--power-out", folder / "power.csv"
+    assert command(install, "backtest", *options).exit_code == 0
+    return install.query("SELECT * FROM model_parameters"), (folder / "power.csv").read_text()
+
+
+def test_plants_retrain_and_backtest_with_the_same_results_as_locally(cluster, tmp_path, caplog, monkeypatch):
+    monkeypatch.setenv("JOBLIB_MULTIPROCESSING", "0")
+    expected = plant_results(tmp_path / "near")
+    assert {row["stage"] for row in expected[0]} >= {"plant", "power"}
+    for module in (retrain, walk):  # So that it cannot have been done in this process.
+        monkeypatch.setattr(module, "train", None)
+    assert plant_results(tmp_path / "far", cluster.scheduler_address) == expected
+    assert "locally" not in caplog.text
 
 
 def slow_squares(pool):

@@ -20,8 +20,10 @@ def unpack(install, version):
 
 
 def dump(path):
+    """All but the times of its migrations."""
     with closing(sqlite3.connect(path)) as db:
-        return [*db.iterdump(), db.execute("PRAGMA user_version").fetchone()]
+        lines = [line for line in db.iterdump() if not line.startswith('INSERT INTO "_sqlite_migrations"')]
+        return [*lines, db.execute("PRAGMA user_version").fetchone()]
 
 
 @pytest.fixture

@@ -28,7 +28,10 @@ def connect(state_dir: Path, write: bool = False) -> Db:
     db = _open(path, "rw")
     try:
         if _version(db, path) < VERSION:
-            raise StoreError(f"{path} needs an upgrade; `clearcast once` or `clearcast run` does it")
+            raise StoreError(
+                f"{path} needs an upgrade; `clearcast once` or `clearcast run` does it, "
+                f"and first copies it to {BACKUPS}/"
+            )
         db.execute(f"PRAGMA query_only = {not write}")
     except BaseException:
         db.close()
