@@ -65,7 +65,7 @@ def test_a_season_of_plants_and_updates_takes_flat_memory_and_the_documented_spa
 
 @full_form
 def test_a_year_of_updates_adds_little(install, receiver):
-    """Every update of a day at the equinox, which is the year's mean. Only `series` keeps anything of them."""
+    """Every update of an equinox, whose length is the year's mean. Only `series` keeps anything of them."""
     south = Portfolio(install, receiver, 1, "2026-02-20", "2026-03-23")
     install.once(south.feed("2026-03-20 11:30"))
     with running(install, south.feed("2026-03-21 06:00"), WATCHFUL) as daemon:

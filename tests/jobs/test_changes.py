@@ -2,6 +2,9 @@
 
 import pytest
 
+from clearcast import config
+from clearcast.jobs import forecast, rounds
+from clearcast.jobs.due import find_due
 from tests import kit, plants
 from tests.jobs.test_forecast import guidance
 from tests.jobs.test_portfolios import SITES, set_up
@@ -101,3 +104,14 @@ def test_an_update_that_a_clock_set_back_repeats_has_another_id(install):
     again = install.forecast("update")
     assert again["issued_at"] == first["issued_at"] and again["profile"] != first["profile"]
     assert again["id"] != first["id"]
+
+
+def test_a_slot_that_comes_while_the_sources_are_read_after_a_start_is_not_passed_over(install):
+    install.write(kit.daily("2026-05-01", "2026-06-01"))
+    now = kit.at("2026-06-01 20:59:58")
+    with rounds.started(config.load(install.path), lambda: now) as context, context.running("forecast"):
+        dues = find_due(context)
+        now += 5
+        forecast.issue(context, dues)
+    install.once("2026-06-01 21:01")
+    assert install.forecast()["id"] == "rome_2026-06-02_evening_d1"

@@ -113,8 +113,9 @@ def test_before_the_first_run_a_command_says_what_to_do_and_changes_nothing(inst
 
 
 def numbers(forecast):
-    found = [*(forecast["index"] or {}).values(), *(forecast["two_class"] or {}).get("probabilities", ())]
-    return found + [row["ghi_w_m2"]["p50"] / 1000 for row in forecast["profile"] or ()]
+    """Not its classes: balanced thresholds stay those of the day on which they were found."""
+    profile = [row["ghi_w_m2"]["p50"] / 1000 for row in forecast["profile"] or ()]
+    return [*(forecast["index"] or {}).values(), *profile]
 
 
 @pytest.fixture(scope="module")

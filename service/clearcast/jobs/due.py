@@ -28,6 +28,7 @@ EARLIEST_TARGET, LATEST_TARGET = timedelta(days=-3), timedelta(days=9)
 @dataclass
 class Due:
     owner: Station | Portfolio
+    found_at: datetime  # A slot that comes later, while these are being issued, is still to be looked at.
     leads: list[Lead] = field(default_factory=list)  # Those that were looked at.
     forecasts: list[Issue] = field(default_factory=list)
     misses: list[Issue] = field(default_factory=list)
@@ -71,7 +72,7 @@ def _lacking(
     now: datetime,
 ) -> Due:
     """The recent forecasts of the named leads whose slots have passed and that were not issued."""
-    due, today = Due(owner), local_date(config.timezone_of(owner), now)
+    due, today = Due(owner, now), local_date(config.timezone_of(owner), now)
     due.leads = [lead for lead in leads_of(config, owner) if lead.name in names]
     for lead in due.leads:
         newest = lead.newest_target(now)
@@ -125,15 +126,18 @@ def _missed(context: Context, last: Issue, configured_since: datetime) -> list[I
     return [Issue(last.owner, lead, day) for day in _dates(first, last.date)]
 
 
-def note_settled(context: Context, dues: Iterable[Due], done: set[ForecastKey], now: datetime) -> None:
-    """Each lead is next due at its oldest slot that is not `done`, or else at the one after `now`."""
+def note_settled(context: Context, dues: Iterable[Due], done: set[ForecastKey]) -> None:
+    """Each lead is next due at its oldest slot that is not `done`, or else at the next one."""
     due_at = []
     for due in dues:
         undone = [issue for issue in (*due.forecasts, *due.misses) if key_of(issue) not in done]
         for lead in due.leads:
             waiting = [lead.slot_time(issue.date) for issue in undone if issue.lead == lead]
             due_at.append(
-                ((due.owner.id, lead.name), min(waiting, default=lead.next_slot_time(now)).timestamp())
+                (
+                    (due.owner.id, lead.name),
+                    min(waiting, default=lead.next_slot_time(due.found_at)).timestamp(),
+                )
             )
     leads.set_due(context.db, due_at)
 

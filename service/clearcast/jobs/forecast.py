@@ -49,7 +49,7 @@ class Made:
 
 def issue(context: Context, dues: Sequence[Due], late: Collection[str] = ()) -> None:
     """`late` are stations whose sources are still being read. A portfolio does not wait for them."""
-    found_at, logged_singly = from_unix(context.now()), len(dues) <= LOGGED_SINGLY
+    logged_singly = len(dues) <= LOGGED_SINGLY
     of_portfolios = [due for due in dues if isinstance(due.owner, Portfolio)]
     done = _settle_the_past(context, of_portfolios)
     of_total = _to_issue(context, of_portfolios, done).values()
@@ -63,7 +63,7 @@ def issue(context: Context, dues: Sequence[Due], late: Collection[str] = ()) -> 
                 done |= _commit(context, part, logged_singly)
             # Should the fault lie in a station's model, a new one mends it.
             models.outdate(context.db, wanted.keys() - {one.owner for part in made for one in part.issues})
-            note_settled(context, batch, done, found_at)
+            note_settled(context, batch, done)
         for portfolio in portfolios:
             for part in made:
                 portfolio.offer(part.forecasts, part.issues, part.messages)
@@ -74,7 +74,7 @@ def issue(context: Context, dues: Sequence[Due], late: Collection[str] = ()) -> 
             portfolio.complete_and_commit(_whole_second(context))
             done.add(key_of(portfolio.issue))
     with writing(context.db):
-        note_settled(context, of_portfolios, done, found_at)
+        note_settled(context, of_portfolios, done)
 
 
 def _whole_second(context: Context) -> datetime:
