@@ -104,9 +104,10 @@ def test_only_a_size_that_is_far_off_is_a_contradiction(kwp, named):
 
 
 @pytest.mark.parametrize(
-    ("hours", "named"), [(1, ""), (-2, ""), (4, "meter.stamp_timezone"), (-8, "longitude")]
+    ("hours", "named"),
+    [(1, "60 minutes late"), (-2, "120 minutes early"), (4, "meter.stamp_timezone"), (-8, "longitude")],
 )
-def test_stamps_that_are_off_by_many_hours_are_a_contradiction(hours, named):
+def test_stamps_that_are_off_by_hours_are_a_contradiction(hours, named):
     text = contradictions(spring().assign(power_kw=np.roll(spring()["power_kw"], 4 * hours)))
     assert named in text and bool(text) == bool(named)
 
@@ -117,8 +118,20 @@ def test_a_summer_at_the_wrong_sign_of_latitude_is_a_contradiction():
     )
 
 
+@pytest.mark.parametrize("step", ["quarter", "day"])
+@pytest.mark.parametrize(("factor", "named"), [(1000, "larger"), (0.001, "smaller")])
+def test_a_unit_that_changes_is_a_contradiction_until_the_older_days_are_excluded(factor, named, step):
+    samples = spring() if step == "quarter" else coarser(spring(), step)
+    samples = samples.assign(
+        power_kw=samples["power_kw"] * np.where(samples["date"] < "2025-04-05", 1, factor)
+    )
+    assert f"{named} since 2025-04-05" in contradictions(samples)
+    assert not contradictions(samples, exclude=[{"from": "2025-01-01", "to": "2025-04-04"}])
+
+
 def test_a_net_meter_and_a_load_are_named():
     assert "net meter" in contradictions(spring().eval("power_kw = power_kw - 4"))
+    assert "net meter" in contradictions(spring().assign(power_kw=(spring()["power_kw"] - 20).clip(lower=0)))
     assert "not a load" in contradictions(spring().eval("power_kw = 50 + hour"))
 
 

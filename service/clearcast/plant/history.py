@@ -1,4 +1,4 @@
-"""What the learnt changes of a plant's clock and size say of given days."""
+"""What the learnt changes of a plant's clock and size, and its `exclude`, say of given days."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -6,8 +6,9 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from clearcast.config import Station
 from clearcast.plant.model import PlantModel
-from clearcast.tables import Floats, Ints, station_codes
+from clearcast.tables import Floats, Ints, Mask, station_codes
 
 
 def clock_offsets_min(plants: Mapping[str, PlantModel], days: pd.DataFrame) -> Ints:
@@ -18,6 +19,13 @@ def clock_offsets_min(plants: Mapping[str, PlantModel], days: pd.DataFrame) -> I
 def working_shares(plants: Mapping[str, PlantModel], days: pd.DataFrame) -> Floats:
     changes = {name: [(one.since, one.share) for one in plant.sizes] for name, plant in plants.items()}
     return _in_force(changes, days, before=1)
+
+
+def is_excluded(station: Station, dates: pd.Series) -> Mask:
+    excluded = np.zeros(len(dates), bool)
+    for span in station.exclude:
+        excluded |= dates.between(pd.Timestamp(span.first), pd.Timestamp(span.last)).to_numpy()
+    return excluded
 
 
 def _in_force(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from clearcast.config import Station
 from clearcast.plant import clock, orientation, plateaus, sizes
-from clearcast.plant.history import working_shares
+from clearcast.plant.history import is_excluded, working_shares
 from clearcast.plant.hours import (
     BLOCK_DAYS,
     BRIGHT_DAY_QUANTILE,
@@ -87,8 +87,7 @@ def _own_rows(records: Records, station_id: str) -> pd.DataFrame:
         limit_kw = limits_kw(records.limits, meter.assign(end=meter["sample_end"]))
         out_of_reach_kw = np.inf if meter["daily"].all() else (1 + plateaus.AT_LIMIT) * meter[POWER].max()
         unusable |= limit_kw <= out_of_reach_kw
-    for span in records.stations[station_id].exclude:
-        unusable |= (np.datetime64(span.first) <= dates) & (dates <= np.datetime64(span.last))
+    unusable |= is_excluded(records.stations[station_id], meter["date"])
     meter = meter.assign(**{POWER: meter[POWER].mask(unusable)})
     return meter.iloc[np.searchsorted(dates, dates[-1] - np.timedelta64(LEARNING_DAYS, "D"), "right") :]
 
