@@ -129,7 +129,7 @@ def test_the_absence_of_a_biased_model_does_not_move_the_forecast():
     assert abs((one - both)[:7].mean()) < 0.04
 
 
-def test_guidance_whose_unit_has_become_too_small_is_ruled_out_after_three_days():
+def test_guidance_whose_unit_has_become_too_small_is_ruled_out_within_days():
     run = planted(0.02)
     run["ghi_w_m2"] *= np.where(run["start"] >= "2021-07-01T05:00Z", 0.36, 1)
     days = predicted(with_guidance(measured(), run))[0].days

@@ -140,3 +140,42 @@ def test_the_series_beside_latest_has_today_and_tomorrow(fleet, install):
     assert series["today_kwh"] == pytest.approx(
         series["measured_kwh"] + series["rest_of_today_kwh"], abs=0.01
     )
+
+
+def test_no_forecast_is_ok_while_the_limits_cannot_be_read(install):
+    fleet = plants.Fleet(install, {"rome": kit.ROME}, "2025-05-27", "2025-06-05")
+    limited = plants.plant_toml(more='availability = { path = "limits.csv" }')
+    install.configure(plants.BID, limited, plants.portfolio_toml("rome"))
+    table = install.folder / "limits.csv"
+    for day, limit in enumerate([None, "20", "2O", None], start=1):
+        table.unlink(missing_ok=True)
+        if limit:
+            table.write_text(f"start,end,limit_kw\n2025-06-01,2025-06-30,{limit}\n")
+        fleet.once(f"2025-06-0{day} 11:31")
+        for forecast in (install.forecast(), install.forecast(name="south")):
+            assert ("unknown_limits" in forecast["reasons"]) == (limit != "20")
+            assert day == 1 or max(one["power_kw"]["p90"] for one in forecast["profile"]) <= 20
+
+
+def test_a_stuck_meter_adds_nothing_to_todays_energy(install):
+    fleet = plants.Fleet(install, {"rome": kit.ROME}, "2025-05-22", "2025-06-03")
+    install.configure(plants.BID, plants.LIVE, plants.plant_toml())
+    meter = fleet.files["rome"]
+    meter.loc[meter["time_utc_end"] > "2025-06-01T09", "power_kw"] = 41.3
+    fleet.once("2025-06-01 11:31")
+    fleet.once("2025-06-02 11:31")
+    today = install.forecast("power")
+    forecast_kwh = install.forecast("2025-06-02-bid-d1")["energy_kwh"]["mean"]
+    assert not today["measured_kwh"] and today["today_kwh"] == pytest.approx(forecast_kwh, rel=0.2)
+
+
+def test_guidance_whose_unit_has_become_too_small_leaves_the_power_too(install):
+    install.configure(plants.BID, plants.plant_toml())
+    fleet = plants.Fleet(install, {"rome": kit.ROME}, "2025-05-12", "2025-06-03", index=1.0)
+    guidance = fleet.files["rome-guidance"]
+    guidance.loc[guidance["time_utc_end"] > "2025-05-31", "ghi_w_m2"] *= 0.36
+    fleet.once("2025-06-01 11:31")
+    forecast = install.forecast()
+    clear_day_kwh = install.days()["2025-05-31"]["energy_kwh"]
+    assert "check_guidance" in forecast["reasons"]
+    assert forecast["energy_kwh"]["p50"] == pytest.approx(forecast["index"]["p50"] * clear_day_kwh, rel=0.15)

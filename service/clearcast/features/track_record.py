@@ -26,6 +26,7 @@ USUAL_STD = 0.25  # Of the index from day to day.
 USUAL_DAYS = 3  # The beliefs in that, in USUAL_MISS and in no bias count as this many days.
 # So many dull forecasts in a row, each with twice the light measured, are a wrong unit and no weather.
 DULL_DAYS = 3
+DULL_MISS = 0.5  # Fewer do, if they missed this much of the index: one clear day. Real forecasts miss less.
 ALIKE_INDEX = 0.1  # Earlier forecasts within about this of today's tell its bias at this level.
 FEWEST_DAYS_FOR_BEST = 10  # With so many, the best day is likely to be a clear one.
 
@@ -100,7 +101,9 @@ def trust(index: Floats, earlier: Floats, observed: Floats) -> Trust:
     forecast, measured = np.where(paired, earlier, 0), np.where(paired, observed, 0)
     dull = (forecast < DULLEST_BEST_INDEX) & (measured > 2 * forecast)
     among_last = paired.cumsum(axis=2) <= DULL_DAYS
-    too_dull = ((dull & among_last).sum(axis=2) == DULL_DAYS) & (index < DULLEST_BEST_INDEX)
+    in_a_row = dull & among_last & np.logical_and.accumulate(dull | ~paired, axis=2)
+    missed = ((measured - forecast) * in_a_row).sum(axis=2)
+    too_dull = ((in_a_row.sum(axis=2) == DULL_DAYS) | (missed > DULL_MISS)) & (index < DULLEST_BEST_INDEX)
     if len(index) < 2:
         return Trust(np.ones(index.shape), np.ones(index.shape), too_dull)
 

@@ -75,9 +75,8 @@ class DayForecasts:
         if not self.plants:
             return None
         inputs = power_stage.prepare(replace(self.records, meter=self._screened), self.requests, self.plants)
-        return power_stage.predict(
-            {name: model.power for name, model in self.models.items()}, inputs, self.ghi
-        )
+        models = {name: model.power for name, model in self.models.items()}
+        return power_stage.predict(models, inputs, self.ghi, self.sky.days["guidance_ruled_out"].to_numpy())
 
     @cached_property
     def scenarios(self) -> Scenarios | None:

@@ -17,6 +17,7 @@ from clearcast.times import ONE_DAY, QUARTER_S, QUARTERS_PER_HOUR, from_unix, lo
 from clearcast.times.columns import as_moments
 
 AWAKE_COS_ZENITH = 0.05  # With the sun under 3°, an inverter that is silent gives nothing.
+FALSE_READINGS = ("stuck", "impossible")  # With any other fault, the meter still shows what the plant gave.
 LONGEST_BRIDGED_QUARTERS = 2  # A longer gap in daylight ends what counts as measured.
 
 
@@ -69,12 +70,15 @@ def _quarter_hours(db: Db, stations: Mapping[str, Station], first_s: int, now: d
     grid = pd.DataFrame(
         {"station": station_column(stations, count), "start": as_moments(quarter * QUARTER_S)}
     )
-    meter = series.load(db, series.quarter_hours("meter"), stations, from_unix(first_s).date() - ONE_DAY)
+    first_date = from_unix(first_s).date() - ONE_DAY
+    meter = series.load(db, series.quarter_hours("meter"), stations, first_date)
     if meter.empty or not count:
         return np.full((len(stations), count), np.nan)
     power_kw = np.append(meter["power_kw"].to_numpy(float).clip(min=0), np.nan)[
         find_rows(meter, grid, "start")
     ]
+    if len(screened := series.load(db, series.SCREENED_METER, stations, first_date)):
+        power_kw[find_rows(screened[screened["fault"].isin(FALSE_READINGS)], grid, "start") >= 0] = np.nan
     sun = clear_sky_at(stations, grid, as_moments(quarter * QUARTER_S + QUARTER_S // 2))
     power_kw[np.isnan(power_kw) & (sun["cos_zenith"].to_numpy() < AWAKE_COS_ZENITH)] = 0
     by_quarter_and_station = pd.DataFrame(power_kw.reshape(len(stations), count).T)

@@ -21,7 +21,7 @@ from clearcast.power.past import RECENT_DAYS
 from clearcast.power.physical import days_seen, physical_kw
 from clearcast.power.profile import as_forecast, interval_means, no_forecast, within_limits
 from clearcast.power.training import TRAINING_DAYS, Hindcast, fit, fit_with_hindcast
-from clearcast.tables import Floats, Ints, station_codes
+from clearcast.tables import Floats, Ints, Mask, station_codes
 
 __all__ = [
     "GUIDANCE_DAYS_NEEDED",
@@ -54,13 +54,17 @@ class PowerPrediction:
     references: pd.DataFrame
 
 
-def predict(models: Mapping[str, PowerModel], inputs: Inputs, ghi: IntervalForecast) -> PowerPrediction:
+def predict(
+    models: Mapping[str, PowerModel], inputs: Inputs, ghi: IntervalForecast, ruled_out: Mask | None = None
+) -> PowerPrediction:
     """The power of every interval of the requested days.
 
     Parameters
     ----------
     models : by station id. A station without one is `UNTRAINED`.
     ghi : the sky stage's forecast for the same requests.
+    ruled_out : for each request, whether the sky stage has found its guidance false. The network has read
+        that guidance, and so has no say.
     """
     target, days = inputs.target, inputs.target.days
     if days.empty:
@@ -70,6 +74,8 @@ def predict(models: Mapping[str, PowerModel], inputs: Inputs, ghi: IntervalForec
     weight = np.where(days["index"].notna(), GUIDED_WEIGHT, UNGUIDED_WEIGHT)
     # The physical model knows nothing of snow.
     weight = np.where(days["snow_expected"], 1, weight) * seen / (seen + HALF_WEIGHT_DAYS)
+    if ruled_out is not None:
+        weight[ruled_out[days["request"].to_numpy()] & days["index"].notna().to_numpy()] = 0
     rows = np.flatnonzero(weight[target.day] > 0)
     if len(rows):
         learnt_kw = _learnt_shares(models, inputs, rows) * inputs.reference_kw()[rows, None]

@@ -50,4 +50,5 @@ def _judge(energy_kwh: tuple[float, ...], expected_kwh: tuple[float, ...], flags
     else:
         return Yield(week, [])
     remedy = "look for snow, tripped inverters and curtailment, and list planned ones under availability"
-    return Yield(week, [Finding("low_yield", "availability", f"{seen}; {remedy}", degrades=False)])
+    # The forecast is still that of a plant at work, and may be far too high.
+    return Yield(week, [Finding("low_yield", "availability", f"{seen}; {remedy}", degrades=True)])

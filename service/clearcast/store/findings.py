@@ -34,8 +34,13 @@ def clear(db: Db, station: str) -> None:
 
 
 def degrading_reasons(db: Db, stations: Collection[str]) -> dict[str, list[str]]:
-    query = f"SELECT DISTINCT station, reason FROM findings WHERE degrades AND station {AMONG} ORDER BY 1, 2"
+    """Those of the findings, and `unknown_limits` while an availability table cannot be read."""
+    query = f"""
+        SELECT station, reason FROM findings WHERE degrades AND station {AMONG}
+        UNION SELECT station, 'unknown_limits' FROM feeds
+        WHERE kind = 'availability' AND (error IS NOT NULL OR success_at IS NULL) AND station {AMONG}
+        ORDER BY 1, 2"""
     reasons = defaultdict(list)
-    for station, reason in db.execute(query, (json.dumps(list(stations)),)):
+    for station, reason in db.execute(query, (json.dumps(list(stations)),) * 2):
         reasons[station].append(reason)
     return dict(reasons)
