@@ -6,6 +6,7 @@ import pytest
 
 from clearcast.config import Station
 from clearcast.models.intervals import IntervalForecast
+from clearcast.scenarios import day_energy, draw_scenarios
 from clearcast.updates import predict, prepare
 from tests.scenarios.made import HOUR, QUARTER, by_id, forecast_of, meter_of, plant
 
@@ -16,7 +17,7 @@ ROOF = by_id(plant("roof"))
 
 def update(meter, stations=ROOF, now=NOW, base=None, day=DAY, **options):
     usual, requests = forecast_of(stations, [day])
-    updates = requests[["station"]].assign(request=requests.index, issue_time=now)
+    updates = requests.assign(request=requests.index, issue_time=now)
     return predict(prepare(base or usual, meter, updates, stations, **options))
 
 
@@ -81,14 +82,23 @@ def test_every_step_of_meter_and_profile_follows_the_meter(minutes, sample):
     )
 
 
-def test_a_sensor_updates_irradiance_as_a_meter_does_power():
+def with_sensor_only(delay_hours=0):
     settings = ROOF["roof"].model_dump(include={"id", "latitude", "longitude", "altitude_m", "timezone"})
-    sensor = by_id(Station(source={"kind": "table", "path": "/ghi.csv"}, profile_minutes=15, **settings))
+    source = {"kind": "table", "path": "/ghi.csv", "delay_hours": delay_hours}
+    return by_id(Station(source=source, profile_minutes=15, **settings))
+
+
+def test_power_that_is_worked_out_from_a_sensor_is_as_late_as_the_sensor():
+    result = update(meter_of(ROOF, [DAY]), with_sensor_only(delay_hours=1))
+    assert result.updates["last_observed_at"].item() == NOW - HOUR
+
+
+def test_a_sensor_updates_irradiance_as_a_meter_does_power():
     meter = meter_of(ROOF, [DAY], 0.3)
     readings = meter.drop(columns=["power_kw", "flagged_at"]).assign(
         ghi_w_m2=meter["power_kw"], sound_ghi_w_m2=meter["power_kw"], sound_share=1.0
     )
-    assert_same(update(readings, sensor), update(meter))
+    assert_same(update(readings, with_sensor_only()), update(meter))
 
 
 @pytest.mark.parametrize(
@@ -145,6 +155,20 @@ def test_an_update_stays_below_the_inverters_limit():
     meter = meter_of(ROOF, [DAY])
     result = update(meter.assign(power_kw=meter["power_kw"].clip(upper=500)), base=clipped)
     assert result.forecast.quantiles.max(axis=None) <= 500
+
+
+def test_a_dull_morning_lowers_the_energy_of_the_rest_of_today():
+    def rest_of_today(index):
+        result = update(meter_of(ROOF, [DAY], index))
+        scenarios = draw_scenarios({}, result.forecast, result.updates, ROOF)
+        return day_energy(scenarios, since=result.updates["issue_time"]).at([0.1, 0.5, 0.9]).iloc[0]
+
+    assert (rest_of_today(0.2) < rest_of_today(1.0)).all()
+
+
+def test_polar_night_stays_dark():
+    stations = by_id(plant("south", -80, 0, "UTC"))
+    assert (update(meter_of(stations, [DAY]), stations).forecast.quantiles == 0).all(axis=None)
 
 
 def test_the_horizon_counts_from_the_issue_time():
