@@ -18,7 +18,7 @@ from tests.faults.test_years import usage
 PLANTS, DAYS = int(os.environ.get("CLEARCAST_PLANTS", 100)), int(os.environ.get("CLEARCAST_DAYS", 90))
 WATCHFUL = (rig.setting, "daemon.process.WATCH_S", 0.1)
 YEAR_DAYS = 365
-DOCUMENTED_MB = 16  # For a plant and a year, in docs/operations.md.
+DOCUMENTED_MB = 12.5  # For a plant and a year, in docs/operations.md.
 UPDATES_MB = 20  # The most that a year of updates may add for a station.
 
 

@@ -3,10 +3,10 @@
 import pytest
 
 from clearcast import config
-from clearcast.jobs import forecast, rounds
+from clearcast.jobs import forecast, retrain, rounds
 from clearcast.jobs.due import find_due
 from tests import kit, plants
-from tests.jobs.test_forecast import guidance
+from tests.jobs.test_forecast import GUIDED, guidance
 from tests.jobs.test_portfolios import SITES, set_up
 from tests.jobs.test_power import scores
 
@@ -115,3 +115,19 @@ def test_a_slot_that_comes_while_the_sources_are_read_after_a_start_is_not_passe
         forecast.issue(context, dues)
     install.once("2026-06-01 21:01")
     assert install.forecast()["id"] == "rome_2026-06-02_evening_d1"
+
+
+def test_guidance_that_is_first_stored_during_a_fit_is_trained_on_at_once(install, monkeypatch):
+    def train(*values, real=retrain.train):
+        install.write(guidance("2026-05-01", "2026-06-01", 0.7), "guidance")
+        rounds.run(context, "ingest", rounds.read_all)
+        return real(*values)
+
+    install.configure(kit.station_toml(more=GUIDED))
+    install.write(kit.daily("2026-05-01", "2026-06-01"))
+    monkeypatch.setattr(retrain, "train", train)
+    with rounds.started(config.load(install.path), lambda: kit.at("2026-06-02 12:00")) as context:
+        rounds.run(context, "ingest", rounds.read_all)
+        for _ in range(3):
+            rounds.run(context, "retrain", rounds.retrain_all)
+    assert context.done["model"] == 2

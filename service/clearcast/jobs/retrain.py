@@ -23,8 +23,9 @@ from clearcast.series.classes import balanced_classes
 from clearcast.series.days import GOOD
 from clearcast.series.records import Records
 from clearcast.store import days as stored_days
-from clearcast.store import models, series, stations
+from clearcast.store import feeds, models, series, stations
 from clearcast.store.connection import writing
+from clearcast.store.feeds import FeedKey
 from clearcast.times import from_unix, local_date
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,7 @@ def retrain(context: Context, chosen: Sequence[Station], for_slot: bool = False)
     with Workers(cluster=cluster) as workers:
         for batch in context.batches(due, STATIONS_AT_ONCE):
             results: list[tuple[Station, Fitted | Exception]] = []
+            kept_before = _kept(context, batch)
             # Years of sub-daily readings are large, so records are loaded only as they can be fitted.
             for part in context.batches(batch, STATIONS_AT_ONCE if cluster else 1):
                 context.give_way()
@@ -67,6 +69,13 @@ def retrain(context: Context, chosen: Sequence[Station], for_slot: bool = False)
                 for station, result in results:
                     with context.alone(station.id), writing(context.db):
                         _save(context, station, result)
+                # A feed's first read, or its correction, may have been stored during the fit.
+                models.outdate(context.db, {name for (name, _), _ in _kept(context, batch) - kept_before})
+
+
+def _kept(context: Context, chosen: Sequence[Station]) -> set[tuple[FeedKey, str | None]]:
+    rows = feeds.of_stations(context.db, [station.id for station in chosen])
+    return {(key, row["kept_settings"]) for key, row in rows.items()}
 
 
 def _settings(context: Context, station: Station) -> str:

@@ -28,7 +28,7 @@ def _retain(context: Context) -> None:
         for batch in context.batches(owners):
             context.give_way()
             with writing(db):
-                for kind in (series.POWER_FORECASTS, series.UPDATE_FORECASTS):
+                for kind in (series.POWER_FORECASTS, series.UPDATE_FORECASTS, series.POWER_ERRORS):
                     series.drop_before(db, kind, batch, first_scored - timedelta(days=1))
 
 
