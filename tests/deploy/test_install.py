@@ -69,12 +69,13 @@ def test_a_first_install_gives_a_command_that_works_in_the_folders_that_the_unit
 def test_an_upgrade_keeps_the_settings_the_state_and_one_earlier_release(root):
     first = installed(root)
     install = kit.Install(root / "etc/clearcast")
+    settings = install.path.read_text()
     (install.state / "clearcast.db").write_text("state")
     (abandoned := first.with_name("older")).mkdir()
     second = installed(root)
     assert set(first.parent.iterdir()) == {first, second} and not abandoned.exists()
     assert first != second and (root / "opt/clearcast/previous").resolve() == first
-    assert install.path.read_text() == kit.station_toml()
+    assert install.path.read_text() == settings
     assert (install.state / "clearcast.db").read_text() == "state"
 
 

@@ -49,7 +49,7 @@ def test_a_kill_between_any_two_durable_writes_of_a_slot_loses_nothing(install, 
         feed(install, names, f"2025-06-{day + 1:02}")
         install.once(f"2025-06-{day + 1:02} 04:00")
     next(install.state.glob("backups/*06-15.db")).unlink()
-    for seen in each_point(install, receiver, "2025-06-15 21:00", stride=1 if FULL else 3):
+    for seen in each_point(install, receiver, "2025-06-15 21:00"):
         assert install.once("2025-06-15 21:01") == 0
         assert len(settled(install, receiver, seen)) == 29 * len(names)
         assert install.forecast(name="s0")["id"] == "s0_2025-06-16_evening_d1"

@@ -9,23 +9,17 @@ from statistics import median
 
 import pandas as pd
 
+from clearcast.times import YEAR_DAYS
 from tests.faults import rig
 from tests.faults.audit import quiet, settled
 from tests.faults.growing import Portfolio, updated
 from tests.faults.rig import figure, full_form, running, until
-from tests.faults.test_years import usage
+from tests.faults.test_years import usage, used_mb
 
 PLANTS, DAYS = int(os.environ.get("CLEARCAST_PLANTS", 100)), int(os.environ.get("CLEARCAST_DAYS", 90))
 WATCHFUL = (rig.setting, "daemon.process.WATCH_S", 0.1)
-YEAR_DAYS = 365
 DOCUMENTED_MB = 12.5  # For a plant and a year, in docs/operations.md.
 UPDATES_MB = 20  # The most that a year of updates may add for a station.
-
-
-def used_mb(install):
-    query = """SELECT (page_count - freelist_count) * page_size / 1e6 AS mb
-        FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
-    return install.query(query)[0]["mb"]
 
 
 def step(daemon, south, when):

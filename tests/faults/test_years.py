@@ -1,15 +1,18 @@
 """One daemon, whose clock is moved from slot to slot."""
 
+import os
 from collections import Counter
 from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
 
+from clearcast.times import YEAR_DAYS
 from tests.faults import rig
 from tests.faults.audit import feed, fleet, ids, quiet, settled
 from tests.faults.rig import FULL, figure, running, until
 
-STATIONS, DAYS, KEEP_DAYS = (20, 1096, 400) if FULL else (3, 24, 7)
+STATIONS, DAYS = (20, int(os.environ.get("CLEARCAST_DAYS", 1096))) if FULL else (3, 24)
+KEEP_DAYS = min(400, DAYS // 2) if FULL else 7
 
 
 def usage(pid):
@@ -18,12 +21,18 @@ def usage(pid):
     return int(status["VmRSS"].split()[0]) / 1024, int(status["Threads"]), files
 
 
+def used_mb(install):
+    query = """SELECT (page_count - freelist_count) * page_size / 1e6 AS mb
+        FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+    return install.query(query)[0]["mb"]
+
+
 def test_every_slot_is_issued_once_and_nothing_grows(install, receiver):
     start = date(2025, 3, 20)  # The short form passes a clock change too.
     history = "2022-01-01" if FULL else "2025-01-01"
     service = f"keep_days = {KEEP_DAYS}\n"
     names = fleet(install, receiver, STATIONS, str(start - timedelta(1)), service, history)
-    expected, samples = [], []
+    expected, samples, sizes_mb = [], [], []
 
     def slot(when, name):
         daemon.set_clock(when)
@@ -39,6 +48,7 @@ def test_every_slot_is_issued_once_and_nothing_grows(install, receiver):
             slot(f"{tomorrow} 04:00", f"{tomorrow}_morning_d0")
             assert daemon.get("metrics").ok
             samples.append(usage(daemon.pid))
+            sizes_mb.append(used_mb(install))
         assert daemon.get("healthz").ok
         assert daemon.stop() == 0
 
@@ -53,8 +63,9 @@ def test_every_slot_is_issued_once_and_nothing_grows(install, receiver):
 
     sixths = [samples[DAYS * n // 6 : DAYS * (n + 1) // 6] for n in range(6)]
     memory, threads, files = zip(*(map(median, zip(*part, strict=True)) for part in sixths), strict=True)
-    size = (install.state / "clearcast.db").stat().st_size / 1e6
-    figure(f"{DAYS} days, {STATIONS} stations: {len(stored)} forecasts, each once; database {size:.0f} MB")
+    yearly_mb = (sizes_mb[-1] - sizes_mb[0]) / (DAYS - 1) * YEAR_DAYS / STATIONS
+    figure(f"{DAYS} days, {STATIONS} stations: {len(stored)} forecasts, each once")
+    figure(f"the database grew by {yearly_mb:.1f} MB for a station and a year")
     sizes = [path.stat().st_size for path in (install.state / "forecasts/s0").glob("2*")]
     figure(f"a station has {len(sizes)} forecast files, of {sum(sizes) / 1e6:.1f} MB together")
     figure(f"medians of each sixth: RSS MiB {[round(m) for m in memory]}, threads {threads}, files {files}")
