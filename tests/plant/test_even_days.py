@@ -104,3 +104,12 @@ def test_a_day_in_progress_shows_the_outage_that_was_flagged_by_then():
         moment = pd.Timestamp(f"2025-04-03 {hour}:00", tz="UTC")
         so_far = screen_meter(plants, until(records, moment))
         assert so_far["fault"].notna().tolist() == (whole["flagged_at"] <= moment)[so_far.index].tolist()
+
+
+def test_a_repair_counts_before_it_is_learnt():
+    index = np.array([1.0] * 20 + [0.5] * 8 + [0.9, 0.4, 1.0])
+    records = records_of(even_days(index))
+    plant = learn_plant(until(records, pd.Timestamp("2025-04-28 22:00", tz="UTC")), "roof")
+    days = days_by_meter({"roof": plant}, records).iloc[20:]
+    assert plant.sizes[-1].share == 0.5
+    assert days["clearsky_index"].tolist() == pytest.approx([1] * 8 + [np.nan, 0.4, 1], abs=0.1, nan_ok=True)

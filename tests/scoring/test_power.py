@@ -123,3 +123,9 @@ def test_a_finer_benchmark_is_averaged_where_it_covers_the_interval():
 def test_another_stations_benchmark_is_not_used():
     vendor = spans([0], 15, "barn", power_kw=1.0, available_at=at(-60))
     assert benchmark_as_of(vendor, spans([0], 15, issue_time=NOON)).isna().all()
+
+
+def test_a_benchmarks_daily_total_counts_only_for_the_whole_day():
+    vendor = spans([0], 24 * 60, power_kw=5.0, available_at=at(-60))
+    assert benchmark_as_of(vendor, spans([0], 60, issue_time=NOON)).isna().all()
+    assert benchmark_as_of(vendor, spans([0], 24 * 60, issue_time=NOON)).tolist() == [5]

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from clearcast.plant.history import working_shares
 from clearcast.plant.model import PlantModel
 from clearcast.plant.physics import ac_power_kw
 from clearcast.plant.plateaus import AT_LIMIT
@@ -70,8 +69,8 @@ def _clearsky_index(plants: Mapping[str, PlantModel], found: Screening, ghi_clea
     With the sun low, shaded or behind the modules, a clearer sky gives hardly more power, or even less. There
     the sample says little, and the index leans on the day so far.
     """
-    meter, samples, sky = found
-    power_kw = samples.power_kw.clip(min=0) / working_shares(plants, samples.days)[samples.day]
+    meter, samples, sky, working = found
+    power_kw = samples.power_kw.clip(min=0) / working
     ghi_clear = samples.mean(ghi_clear_of_rows)
     ghi = sky.quarters["ghi_clear_w_m2"].to_numpy()[:, None] * INDEX_NODES[1:]
     quarters_kw = ac_power_kw(plants, sky.quarters, ghi, clipped=False)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from clearcast.plant import even
 from clearcast.plant.faults import Expected
+from clearcast.plant.history import working_shares
 from clearcast.plant.model import PlantModel
 from clearcast.plant.samples import NEVER_S, MeterSamples, shown_at, sum_so_far
 from clearcast.plant.weather import day_index
@@ -18,6 +19,8 @@ from clearcast.times import DAY_S, HOUR_S, QUARTER_S
 from clearcast.times.columns import as_moments
 
 REPEAT_DAYS = 14  # Long enough for a few clear days.
+REPAIRED = 1.3  # Of the smaller plant's clear day. The edges of clouds add less to a whole morning.
+TELLING_KWH_PER_KWP = 1  # Before a clear day has given this much, the model's own error is too large.
 AFTERNOON_RAD = 0.5  # Two hours after noon, by when a curve has shown both of its sides.
 
 
@@ -49,6 +52,40 @@ def partly_out(
     earlier = even.repeated_blame(days, blames[last], samples.day[at], height[at], -REPEAT_DAYS)
     suspect[at] = (blames[at] > 0) & (blames[at] + earlier > 1 - even.ROUNDING)
     return np.where(expected.ghi_clear_w_m2 > 0, shown_at(suspect, first, samples.end_s), NEVER_S)
+
+
+def working_since_training(
+    plants: Mapping[str, PlantModel], samples: MeterSamples, whole_clear_kw: Floats
+) -> tuple[Floats, Ints]:
+    """The share of the plant that is at work in each sample, allowing for a repair that is not yet learnt.
+
+    A day far above what the learnt share can give ends it. That day itself is of neither size, and the second
+    result says from when this shows, as in `faults`.
+    """
+    working = working_shares(plants, samples.days)
+    last_change = per_row(
+        samples.days,
+        plants,
+        lambda plant: np.datetime64(plant.sizes[-1].since if plant.sizes else "NaT", "D"),
+    )
+    smaller = (working < 1) & (samples.days["date"].to_numpy() >= last_change)
+    if not smaller.any():
+        return working[samples.day], np.full(len(samples.day), NEVER_S)
+    hours = (samples.end_s - samples.start_s) / HOUR_S * ~np.isnan(samples.power_kw)
+    first, last = samples.first_of_day(), np.flatnonzero(np.diff(samples.day, append=-1))
+    given_kwh, clear_kwh = (
+        sum_so_far(np.nan_to_num(power_kw) * hours, first) for power_kw in (samples.power_kw, whole_clear_kw)
+    )
+    kwp = per_row(samples.days, plants, lambda plant: plant.kwp)[samples.day]
+    too_much = smaller[samples.day] & (clear_kwh > TELLING_KWH_PER_KWP * kwp)
+    too_much &= given_kwh > REPAIRED * working[samples.day] * clear_kwh
+
+    (key_s,) = row_keys("date", samples.days)
+    shown = np.where(too_much[last], np.arange(len(last)), -1)
+    before = np.append(-1, np.maximum.accumulate(shown)[:-1])
+    repaired = smaller & (before >= 0) & (np.abs(key_s - key_s[before]) <= REPEAT_DAYS * DAY_S)
+    shown_s = shown_at(too_much & ~repaired[samples.day], first, samples.end_s)
+    return np.where(repaired, 1, working)[samples.day], np.where(whole_clear_kw > 0, shown_s, NEVER_S)
 
 
 def _blame(

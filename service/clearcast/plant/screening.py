@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from clearcast.plant import clock, faults, partial, snow
-from clearcast.plant.history import working_shares
 from clearcast.plant.limits import limits_kw
 from clearcast.plant.model import PlantModel
 from clearcast.plant.physics import clear_day_kw
@@ -33,6 +32,7 @@ class Screening(NamedTuple):
     meter: pd.DataFrame
     samples: MeterSamples
     sky: MeterSky
+    working: Floats  # For each sample, the share of the plant that is at work.
 
 
 def screen_meter(plants: Mapping[str, PlantModel], records: Records) -> pd.DataFrame:
@@ -64,7 +64,9 @@ def screen(plants: Mapping[str, PlantModel], records: Records) -> Screening | No
     offset_min = clocks["clock_offset_min"].to_numpy()[day_of_row] * ~meter["daily"].to_numpy()
     sky = meter_sky(records.stations, meter, offset_min)
     clear_kw = sky.mean(clear_day_kw(plants, sky.quarters))
-    expected = _expected(plants, samples, sky, clear_kw)
+    whole_clear_kw = samples.mean(clear_kw)
+    working, repaired_s = partial.working_since_training(plants, samples, whole_clear_kw)
+    expected = _expected(plants, samples, sky, whole_clear_kw, working)
 
     limited = np.zeros(len(samples.day), bool)
     if len(records.limits):
@@ -82,7 +84,7 @@ def screen(plants: Mapping[str, PlantModel], records: Records) -> Screening | No
         "clock": np.maximum(shifted_s, samples.end_s),
         "impossible": faults.impossible(samples, expected),
         "snow": np.minimum(found.covered_at_s, np.where(unwoken, standstill_s, NEVER_S)),
-        "outage": np.min([standstill_s, found.dead_at_s, partly_out_s], axis=0),
+        "outage": np.min([standstill_s, found.dead_at_s, partly_out_s, repaired_s], axis=0),
         "curtailed": faults.curtailed(samples, expected),
     }
     codes: list[int] = FAULTS.categories.get_indexer(pd.Index(list(shown_s))).tolist()
@@ -99,7 +101,7 @@ def screen(plants: Mapping[str, PlantModel], records: Records) -> Screening | No
         "fault": pd.Categorical.from_codes(fault[samples.of_row], dtype=FAULTS),
         "flagged_at": as_moments(flagged_s[samples.of_row]),
     }
-    return Screening(meter.assign(**columns), samples, sky)
+    return Screening(meter.assign(**columns), samples, sky, working)
 
 
 def rows_of(plants: Mapping[str, PlantModel], meter: pd.DataFrame) -> pd.DataFrame:
@@ -111,7 +113,7 @@ def rows_of(plants: Mapping[str, PlantModel], meter: pd.DataFrame) -> pd.DataFra
 
 
 def _expected(
-    plants: Mapping[str, PlantModel], samples: MeterSamples, sky: MeterSky, clear_kw: Floats
+    plants: Mapping[str, PlantModel], samples: MeterSamples, sky: MeterSky, clear_kw: Floats, working: Floats
 ) -> faults.Expected:
     def of_sky(name: str) -> Floats:
         return samples.mean(sky.mean(sky.quarters[name].to_numpy()))
@@ -119,9 +121,8 @@ def _expected(
     def of_plant(value: Callable[[PlantModel], float]) -> NDArray[Any]:
         return per_row(samples.days, plants, value)[samples.day]
 
-    working = working_shares(plants, samples.days)[samples.day]
     return faults.Expected(
-        clear_kw=samples.mean(clear_kw) * working,
+        clear_kw=clear_kw * working,
         ghi_clear_w_m2=of_sky("ghi_clear_w_m2"),
         cos_zenith=of_sky("cos_zenith"),
         hour_angle_rad=of_sky("hour_angle_rad"),

@@ -17,6 +17,7 @@ SCORED_LEVELS = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
 KWH_PER_MWH = 1000
 LEAST_MEASURED_SHARE = 0.9  # Of an interval. With less, the gap could hide as much as a forecast misses.
 FINEST_BENCHMARK_S = 5 * MINUTE_S  # The shortest settlement period in any market.
+COARSEST_BENCHMARK_S = 6 * HOUR_S
 
 
 def power_sums(
@@ -146,6 +147,7 @@ def benchmark_as_of(benchmark: pd.DataFrame, intervals: pd.DataFrame) -> pd.Seri
 
     said = pd.DataFrame({"piece": said_piece, "known_at": unix_seconds(benchmark["available_at"])[row]})
     said["power_kw"] = benchmark["power_kw"].to_numpy()[row]
+    said["seconds"] = _seconds(benchmark)[row]
     wanted = pd.DataFrame({"piece": piece, "known_at": unix_seconds(intervals["issue_time"])[interval]})
     wanted["interval"] = interval
     ids, codes = station_codes(intervals)
@@ -155,7 +157,14 @@ def benchmark_as_of(benchmark: pd.DataFrame, intervals: pd.DataFrame) -> pd.Seri
     )
     wanted, said = (table.sort_values("known_at", kind="stable") for table in (wanted, said))
     found = pd.merge_asof(wanted, said, on="known_at", by=["station", "piece"])
-    total = sum_by(found["interval"].to_numpy(), found["power_kw"].to_numpy(), len(intervals))
+    # A day's total says nothing of its hours.
+    too_coarse = (
+        found["seconds"].to_numpy()
+        > np.maximum(COARSEST_BENCHMARK_S, 2 * _seconds(intervals))[found["interval"].to_numpy()]
+    )
+    total = sum_by(
+        found["interval"].to_numpy(), found["power_kw"].mask(too_coarse).to_numpy(), len(intervals)
+    )
     return pd.Series(ratio(total, end - start), intervals.index)
 
 
