@@ -23,7 +23,8 @@ bench: .venv/dev
 	$(BIN)/python -m tests.benchmarks.speed $(ARGS)
 
 accuracy: .venv/dev
-	$(BIN)/python -m tests.benchmarks.accuracy $(ARGS)
+	$(BIN)/python -m tests.benchmarks.accuracy
+	$(BIN)/python -m tests.benchmarks.power_accuracy
 
 install: .venv/installed
 

@@ -59,14 +59,13 @@ def concat_stations(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
     if len(parts) <= 1:
         return parts[0].reset_index(drop=True) if parts else pd.DataFrame()
     united = {
-        name: pd.api.types.union_categoricals([part[name].astype("category") for part in parts])
+        str(name): pd.api.types.union_categoricals([part[name].astype("category") for part in parts])
         for name, dtype in parts[0].dtypes.items()
         if isinstance(dtype, pd.CategoricalDtype) and all(name in part for part in parts)
     }
     table = pd.concat([part.drop(columns=list(united)) for part in parts], ignore_index=True)
-    for name, column in united.items():
-        table.insert(parts[0].columns.tolist().index(name), name, column)
-    return table
+    in_order = parts[0].columns.union(table.columns, sort=False)
+    return pd.concat([table, pd.DataFrame(united)], axis="columns")[in_order]
 
 
 def consecutive(first: Ints, count: Ints) -> tuple[Ints, Ints]:

@@ -5,9 +5,9 @@ import timeit
 
 import numpy as np
 import pandas as pd
-from clearcast.loading import read_station
 
 from clearcast import config
+from clearcast.loading import read_station
 from clearcast.quality.findings import DAYS_NEEDED, sensor_findings
 from clearcast.tables import station_column
 from tests.support import SHARED

@@ -125,10 +125,9 @@ def plants(_, count=1000):
         lambda: cycle(folder, command=today),
         lambda: cycle(folder, command=today, more=portfolio),
     )
-    print(
-        f"Daily cycle of {count} plants and their portfolio: {summed:.1f} s, {summed / stations:.2f} times the"
-    )
-    print(f"  {stations:.1f} s of daily stations; the portfolio adds {summed / alone - 1:.0%}")
+    print(f"Daily cycle of {count} plants and their portfolio: {summed:.1f} s")
+    print(f"  {summed / stations:.2f} times the {stations:.1f} s of daily stations")
+    print(f"  the portfolio adds {summed / alone - 1:.0%}")
     rewind(folder, more=portfolio)
     print(f"  its memory: {run(*today, folder=folder)[1]:.0f} MB")
     (folder / "now.toml").write_text((folder / "now.toml").read_text() + LIVE)
@@ -157,9 +156,8 @@ def growth(_):
     """The larger fleet's first load lies between two of the smaller's, and the cycles take turns."""
     (small, (before_s, _)), (large, (large_s, large_mb)) = loaded(1000), loaded(10000)
     after_s, _ = loaded(1000, 2, ("env", *YESTERDAY, *CLEARCAST, "once"))[1]
-    print(
-        f"First load of 10000: {large_s:.0f} s and {large_mb:.0f} MB, {2 * large_s / (before_s + after_s):.1f} times"
-    )
+    small_s = (before_s + after_s) / 2
+    print(f"First load of 10000: {large_s:.0f} s and {large_mb:.0f} MB, {large_s / small_s:.1f} times")
     small_s, large_s = medians(lambda: cycle(small), lambda: cycle(large))
     print(f"Cycle of 1000: {small_s:.2f} s; of 10000: {large_s:.1f} s, {large_s / small_s:.1f} times")
     rewind(large)

@@ -10,7 +10,8 @@ from clearcast.config.sources import Availability, Benchmark, Guidance, Meter, S
 
 LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 1.5
 Threshold = Annotated[float, Field(ge=LOWEST_THRESHOLD, le=HIGHEST_THRESHOLD)]
-OWN_POWER_MODELS = ("published", "bid", "persistence", "guidance")  # Scored beside a station's benchmarks.
+# These stand beside a station's benchmarks in the scores.
+OWN_POWER_MODELS = ("measured", "published", "bid", "persistence", "guidance")
 
 # Flatter, or nearer to the equator, an array that faces the pole loses only a few percent.
 LEAST_TELLING_TILT_DEG, LEAST_TELLING_LATITUDE_DEG = 5, 10

@@ -65,7 +65,9 @@ def whole_day_rows(
     days[["start", "end"]] = energy.intervals[["start", "end"]]
     days["daylight"], days["whole_day"] = energy.intervals["clear"] > 0, True
     summary = summarise_energy(energy, power, slot).div(hours, axis="index")
-    return days.assign(**summary.to_dict("series"), **{name: mean_kw(name) for name in REFERENCES})
+    return days.assign(
+        **{name: summary[name] for name in summary.columns}, **{name: mean_kw(name) for name in REFERENCES}
+    )
 
 
 def at_scored_leads(table: pd.DataFrame) -> pd.DataFrame:

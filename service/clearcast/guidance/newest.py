@@ -12,11 +12,6 @@ _DAYS_PER_STATION = 2**20  # Room for every date, in a key that joins a station 
 _SECONDS_PER_INTERVAL = 2**36  # Room for every moment, in a key that joins an interval and a moment.
 
 
-def ranges(first: Ints, count: Ints) -> tuple[Ints, Ints]:
-    """`tables.consecutive`, the other way round."""
-    return consecutive(first, count)[::-1]
-
-
 def first_rows(*columns: np.ndarray) -> Ints:
     """Where each run of rows that are equal in all the columns begins."""
     changes = np.zeros(len(columns[0]), bool)

@@ -130,7 +130,7 @@ def normal_scores(quantiles: Floats, measured: Floats) -> Floats:
     left = (under - 1).clip(0, len(LEVELS) - 2)
     low, high = quantiles[row, left], quantiles[row, left + 1]
     position = left + (measured - low) / np.maximum(high - low, np.finfo(np.float32).eps)
-    return np.interp(position, np.arange(len(LEVELS)), NORMAL_SCORES, -RAREST_SCORE, RAREST_SCORE)
+    return np.asarray(np.interp(position, np.arange(len(LEVELS)), NORMAL_SCORES, -RAREST_SCORE, RAREST_SCORE))
 
 
 def recalibrated(quantiles: Floats, shift: Floats, spread: Floats) -> Floats:

@@ -5,10 +5,10 @@ import pandas as pd
 
 from clearcast.config import Station
 from clearcast.plant.clock import LARGEST_OFFSET_MIN
-from clearcast.plant.history import is_excluded
 from clearcast.plant.model import PlantModel, figure, stated_plant
 from clearcast.plant.plateaus import resolution_kw
 from clearcast.plant.samples import meter_sky
+from clearcast.series.days import is_excluded
 from clearcast.series.lookup import split_days
 from clearcast.series.quantities import POWER
 from clearcast.tables import Floats, Mask, sum_by
@@ -78,7 +78,7 @@ def _wrong_clock(plant: PlantModel | None) -> str | None:
 
 def _changed_unit(station: Station, meter: pd.DataFrame) -> str | None:
     """A lasting step of about `UNIT_FACTOR` in the days' usual power."""
-    producing = meter[(meter[POWER] > 0) & ~is_excluded(station, meter["date"])]
+    producing = meter[(meter[POWER] > 0) & ~is_excluded({station.id: station}, meter)]
     days = producing.groupby("date")[POWER].agg(["median", "max", "size"])
     days = days[(days["size"] == 1) | (days["max"] > SHAPED * days["median"])]
     if len(days) <= UNIT_DAYS:

@@ -97,7 +97,7 @@ def repeated_blame(days: Heights, blames: Floats, day: Ints, height: Floats, rea
 def has_ragged_sky(days: Heights, smooth: Mask) -> bool:
     """Whether most of a plant's dull days are far from even. `smooth` are those that are not."""
     dull = is_dull(days.share)
-    return bool(np.sum(dull & ~smooth) >= max(LEAST_RAGGED_DAYS, np.sum(dull & smooth)))
+    return int(np.sum(dull & ~smooth)) >= max(LEAST_RAGGED_DAYS, int(np.sum(dull & smooth)))
 
 
 def usual_overcast(days: Heights) -> tuple[float, ...]:

@@ -6,9 +6,8 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from clearcast.config import Station
 from clearcast.plant.model import PlantModel
-from clearcast.tables import Floats, Ints, Mask, station_codes
+from clearcast.tables import Floats, Ints, station_codes
 
 
 def clock_offsets_min(plants: Mapping[str, PlantModel], days: pd.DataFrame) -> Ints:
@@ -19,13 +18,6 @@ def clock_offsets_min(plants: Mapping[str, PlantModel], days: pd.DataFrame) -> I
 def working_shares(plants: Mapping[str, PlantModel], days: pd.DataFrame) -> Floats:
     changes = {name: [(one.since, one.share) for one in plant.sizes] for name, plant in plants.items()}
     return _in_force(changes, days, before=1)
-
-
-def is_excluded(station: Station, dates: pd.Series) -> Mask:
-    excluded = np.zeros(len(dates), bool)
-    for span in station.exclude:
-        excluded |= dates.between(pd.Timestamp(span.first), pd.Timestamp(span.last)).to_numpy()
-    return excluded
 
 
 def _in_force(

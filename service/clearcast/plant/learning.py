@@ -10,7 +10,7 @@ import pandas as pd
 
 from clearcast.config import Station
 from clearcast.plant import clock, orientation, plateaus, sizes
-from clearcast.plant.history import is_excluded, working_shares
+from clearcast.plant.history import working_shares
 from clearcast.plant.hours import (
     BLOCK_DAYS,
     BRIGHT_DAY_QUANTILE,
@@ -37,6 +37,7 @@ from clearcast.plant.samples import MeterSamples, meter_samples
 from clearcast.plant.shade import learn_shade
 from clearcast.plant.totals import learn_from_totals
 from clearcast.plant.weather import day_index
+from clearcast.series.days import is_excluded
 from clearcast.series.quantities import POWER
 from clearcast.series.records import Records
 from clearcast.solar import maps
@@ -87,7 +88,7 @@ def _own_rows(records: Records, station_id: str) -> pd.DataFrame:
         limit_kw = limits_kw(records.limits, meter.assign(end=meter["sample_end"]))
         out_of_reach_kw = np.inf if meter["daily"].all() else (1 + plateaus.AT_LIMIT) * meter[POWER].max()
         unusable |= limit_kw <= out_of_reach_kw
-    unusable |= is_excluded(records.stations[station_id], meter["date"])
+    unusable |= is_excluded(records.stations, meter)
     meter = meter.assign(**{POWER: meter[POWER].mask(unusable)})
     return meter.iloc[np.searchsorted(dates, dates[-1] - np.timedelta64(LEARNING_DAYS, "D"), "right") :]
 

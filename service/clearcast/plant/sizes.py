@@ -63,7 +63,7 @@ def size_changes(
     if not steps(np.ones(len(low))):  # Spares most plants the look at their weather.
         return ()
     sensed, guided = index_of(low)[["sensed", "guided"]].to_numpy().T
-    usual = even.same_height(height[:, None], np.array(plant.usual_overcast)).any(axis=1)
+    usual = np.asarray(even.same_height(height[:, None], np.array(plant.usual_overcast)).any(axis=1))
     return steps(even.blame(height / np.nanmax(days.height), sensed, guided, plant.ragged_sky, usual))
 
 

@@ -9,10 +9,9 @@ import pandas as pd
 
 from clearcast.guidance.as_of import guidance_as_of
 from clearcast.guidance.intake import COLUMNS
-from clearcast.guidance.newest import ranges
 from clearcast.plant import PlantModel, ac_power_kw, clear_day_kw
 from clearcast.series.records import Records
-from clearcast.tables import Floats, Ints, Mask, per_row, ratio, sum_by
+from clearcast.tables import Floats, Ints, Mask, consecutive, per_row, ratio, sum_by
 from clearcast.times import QUARTERS_PER_HOUR
 
 MOST_QUARTERS = 100  # In the day on which clocks go back.
@@ -53,7 +52,8 @@ class Daylight:
     def rows_of(self, days: Ints) -> tuple[Ints, Ints]:
         """The rows of `quarters` of those days in turn, and each row's position in `days`."""
         count = np.bincount(self.day, minlength=len(self.days))
-        return ranges((count.cumsum() - count)[days], count[days])
+        position, rows = consecutive((count.cumsum() - count)[days], count[days])
+        return rows, position
 
     def take(self, days: Ints) -> "Daylight":
         rows, day = self.rows_of(days)

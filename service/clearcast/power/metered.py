@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from clearcast.guidance.newest import first_rows
+from clearcast.series.days import is_excluded
 from clearcast.series.lookup import find_rows
 from clearcast.series.records import Records
 from clearcast.tables import Floats, Ints, Mask, ratio, station_codes, sum_by
@@ -46,7 +47,7 @@ def metered_quarters(records: Records, quarters: pd.DataFrame) -> pd.DataFrame:
         unsound_from_s[found[faulty]] = unix_seconds(meter["flagged_at"])[row[faulty]]
         snow[found], outage[found] = ((meter["fault"] == name).to_numpy()[row] for name in ("snow", "outage"))
     columns = {
-        "power_kw": np.where(_excluded(records, quarters), np.nan, power_kw),
+        "power_kw": np.where(is_excluded(records.stations, quarters), np.nan, power_kw),
         "sample_quarters": sample_quarters,
         "sample_end": as_moments(sample_end_s),
         "unsound_from": as_moments(unsound_from_s),
@@ -59,17 +60,6 @@ def metered_quarters(records: Records, quarters: pd.DataFrame) -> pd.DataFrame:
 def under_snow(metered: pd.DataFrame, snow_expected: Mask) -> Mask:
     """Snow is a fault to the classes, but weather to the power. Deep snow looks like an outage."""
     return np.asarray(metered["snow"].to_numpy() | metered["outage"].to_numpy() & snow_expected)
-
-
-def _excluded(records: Records, quarters: pd.DataFrame) -> Mask:
-    ids, station = station_codes(quarters)
-    date, excluded = quarters["date"].to_numpy(), np.zeros(len(quarters), bool)
-    for code, name in enumerate(ids):
-        for span in records.stations[name].exclude:
-            excluded |= (
-                (station == code) & (date >= np.datetime64(span.first)) & (date <= np.datetime64(span.last))
-            )
-    return excluded
 
 
 def _meter_rows(meter: pd.DataFrame, quarters: pd.DataFrame) -> Ints:

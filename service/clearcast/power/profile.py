@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from clearcast.guidance.newest import first_rows, ranges
+from clearcast.guidance.newest import first_rows
 from clearcast.models.intervals import LEVELS, IntervalForecast
 from clearcast.power.daylight import Daylight
-from clearcast.tables import Floats, station_column
+from clearcast.tables import Floats, consecutive, station_column
 from clearcast.times import QUARTER_S
 from clearcast.times.columns import as_moments, unix_seconds
 
@@ -35,7 +35,7 @@ def as_forecast(target: Daylight, quantiles_kw: Floats) -> IntervalForecast:
     """
     days = target.days
     day_quarters, step = days["day_quarters"].to_numpy(), days["interval_quarters"].to_numpy()
-    position, day = ranges(np.zeros(len(days), int), -(-day_quarters // step))
+    day, position = consecutive(np.zeros(len(days), int), -(-day_quarters // step))
     day_start_s = unix_seconds(days["day_start"])[day]
     clear_kw = np.minimum(
         target["clear_kw"] * days["level"].to_numpy()[target.day], days["ceiling_kw"].to_numpy()[target.day]

@@ -265,7 +265,7 @@ def _flagged(
     causes: dict[str, Mask],
     numbers: dict[str, Floats],
 ) -> pd.DataFrame:
-    causes = causes | {"no_sun": clear["no_sun"].to_numpy(), "excluded": _excluded(stations, days)}
+    causes = causes | {"no_sun": clear["no_sun"].to_numpy(), "excluded": is_excluded(stations, days)}
     found = [(code, causes[name]) for code, name in enumerate(FLAGS.categories) if name in causes]
     good = list(FLAGS.categories).index(GOOD)
     flag = np.select([mask for _, mask in found], [code for code, _ in found], good)
@@ -282,7 +282,8 @@ def _flagged(
     return pd.DataFrame(columns, copy=False)
 
 
-def _excluded(stations: Mapping[str, Station], days: pd.DataFrame) -> Mask:
+def is_excluded(stations: Mapping[str, Station], days: pd.DataFrame) -> Mask:
+    """Whether each row's `date` is among its station's `exclude`."""
     ids, codes = station_codes(days)
     dates, excluded = days["date"].to_numpy(), np.zeros(len(days), bool)
     for code, name in enumerate(ids):

@@ -45,7 +45,7 @@ def encode(table: pd.DataFrame, first_day: Ints) -> dict[str, Encoded]:
     for name, column in table.items():
         more: Description = {}
         if isinstance(column.dtype, pd.CategoricalDtype):
-            values = column.array.codes.astype("<i2")  # type: ignore[attr-defined]
+            values = column.array.codes.astype("<i2")
             more = {"categories": column.dtype.categories.tolist()}
         elif isinstance(column.dtype, pd.DatetimeTZDtype):
             seconds = (unix_seconds(column) - first_day * DAY_S).clip(NO_MOMENT + 1, -NO_MOMENT - 1)
