@@ -1,12 +1,16 @@
 """A plant that has only a meter, from its file to forecasts and scores."""
 
 import json
+import shutil
+from datetime import timedelta
 
 import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
 
+from clearcast.jobs import metering
+from clearcast.jobs.keep import measurements
 from clearcast.scoring.power_scores import power_scores
 from tests import kit, plants
 from tests.support import ROOT
@@ -179,3 +183,13 @@ def test_guidance_whose_unit_has_become_too_small_leaves_the_power_too(install):
     clear_day_kwh = install.days()["2025-05-31"]["energy_kwh"]
     assert "check_guidance" in forecast["reasons"]
     assert forecast["energy_kwh"]["p50"] == pytest.approx(forecast["index"]["p50"] * clear_day_kwh, rel=0.15)
+
+
+def test_a_meters_days_are_the_same_when_judged_span_by_span(fleet, install, monkeypatch):
+    fleet.once(SLOT)
+    at_once = install.days()
+    shutil.rmtree(install.state)
+    monkeypatch.setattr(metering, "LONGEST_SPAN", timedelta(days=12))
+    monkeypatch.setattr(measurements, "MANY_SAMPLES", 100)
+    fleet.once(SLOT)
+    assert install.days() == at_once

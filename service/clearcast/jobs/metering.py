@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import partial
 
 import numpy as np
@@ -13,16 +13,18 @@ from clearcast.forecasting.day_ahead import history_needed
 from clearcast.forecasting.station_model import plants_of
 from clearcast.jobs.context import Context
 from clearcast.jobs.records import load_models, metering_records
-from clearcast.plant import equivalent_readings, meter_days, screen
+from clearcast.plant import PlantModel, equivalent_readings, meter_days, screen
 from clearcast.series.days import assess_days
 from clearcast.series.lookup import between_dates
+from clearcast.series.records import Records
 from clearcast.store import days as stored_days
 from clearcast.store import series, stations
 from clearcast.store.connection import Db, writing
 from clearcast.tables import per_row
-from clearcast.times import from_unix
+from clearcast.times import ONE_DAY, from_unix
 
 STATION_DAYS_AT_ONCE = 2000  # Of meters that are worked on together; it bounds memory.
+LONGEST_SPAN = timedelta(days=800)  # The same for one meter with many years.
 
 
 def derive_metered_days(context: Context, chosen: Mapping[str, Station]) -> None:
@@ -51,8 +53,20 @@ def _derive(db: Db, now: datetime, metered: Mapping[str, Station]) -> None:
     if not (first_dates := stations.meter_changes(db, metered)):  # Another job may have come first.
         return
     metered = {name: metered[name] for name in first_dates}
-    records = metering_records(db, metered, min(first_dates.values()))
     plants = plants_of(metered, load_models(db, metered, ["plant"])[0])
+    first = min(first_dates.values())
+    while (last := first + LONGEST_SPAN) < now.date():
+        _derive_span(db, now, metering_records(db, metered, first, last), plants, first_dates)
+        first = last + ONE_DAY
+        first_dates = {name: max(own, first) for name, own in first_dates.items()}
+    _derive_span(db, now, metering_records(db, metered, first, date.max), plants, first_dates)
+    stations.note_derived(db, first_dates)
+
+
+def _derive_span(
+    db: Db, now: datetime, records: Records, plants: Mapping[str, PlantModel], first_dates: Mapping[str, date]
+) -> None:
+    metered = records.stations
 
     def changed(table: pd.DataFrame) -> pd.DataFrame:
         """Earlier days were loaded only to judge these by."""
@@ -74,4 +88,3 @@ def _derive(db: Db, now: datetime, metered: Mapping[str, Station]) -> None:
     first_needed, _ = history_needed(metered, now)
     series.drop_before(db, series.SCREENED_METER, metered, first_needed)
     series.save(db, series.SCREENED_METER, between_dates(screened, first_needed, date.max))
-    stations.note_derived(db, first_dates)

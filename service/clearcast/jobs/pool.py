@@ -1,5 +1,6 @@
 """Threads for calls that may hang."""
 
+import ctypes
 import threading
 import time
 from collections import deque
@@ -8,12 +9,20 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+M_ARENA_MAX = -8  # From glibc's malloc.h.
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, so what a reader has freed would be of no use to the rest."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
 
 
 class GrowingPool:
     """A pool that grows only while work waits on stuck threads, and that never holds up an exit."""
 
     def __init__(self, most: int, patience_s: float) -> None:
+        _share_one_heap()
         self._most, self._patience_s = most, patience_s
         self._waiting: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
         self._lock = threading.Lock()

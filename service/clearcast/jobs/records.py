@@ -82,16 +82,16 @@ def training_records(context: Context, station: Station, now: datetime) -> Recor
     )
 
 
-def metering_records(db: Db, stations: Mapping[str, Station], first: date) -> Records:
-    """What it takes to screen those stations' meters, and to judge their days, from `first` on."""
+def metering_records(db: Db, stations: Mapping[str, Station], first: date, last: date) -> Records:
+    """What it takes to screen those stations' meters, and to judge their days, from `first` to `last`."""
     sensors = [name for name, station in stations.items() if station.source]
     screened_from = first - timedelta(days=SCREENING_DAYS)
     return Records(
         stations,
-        days=series.load(db, series.DAYS, sensors, screened_from),
-        readings=series.load_readings(db, "source", sensors, screened_from),
-        meter=series.load_readings(db, "meter", stations, screened_from),
-        guidance=load_guidance(db, stations, screened_from),
+        days=series.load(db, series.DAYS, sensors, screened_from, last),
+        readings=series.load_readings(db, "source", sensors, screened_from, last),
+        meter=series.load_readings(db, "meter", stations, screened_from, last),
+        guidance=load_guidance(db, stations, screened_from, last),
         limits=limits.load(db, stations),
         live=True,
     )

@@ -31,7 +31,7 @@ from clearcast.tables import Floats, Ints, concat_stations, consecutive, ratio, 
 from clearcast.times import DAY_S, QUARTER_S
 from clearcast.times.columns import as_moments, station_dates, unix_seconds
 
-ROWS_AT_ONCE = 100_000  # Bounds the memory that years of one-minute rows take.
+ROWS_AT_ONCE = 40_000  # Bounds the memory that years of one-minute rows take.
 LARGEST_VALUE = 1e9  # No quantity comes near it, and it keeps sums within single precision.
 SAME_SHARE = 1e-3  # Shares of a quarter-hour that differ by less, about a second, count as equal.
 

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 QUANTITY = {"source": GHI, "meter": POWER}
 # When another column is chosen, a day that it has less of than this share of the old one's stays as it was.
 LEAST_REPLACING_SHARE = 0.9
+MANY_SAMPLES = 1_000_000
 
 
 def keep_measurements(db: Db, feed: str, reads: Mapping[str, Read]) -> dict[str, Kept]:
@@ -35,6 +36,9 @@ def keep_measurements(db: Db, feed: str, reads: Mapping[str, Read]) -> dict[str,
     now, quantity = from_unix(max(read.at for read in reads.values())), QUANTITY[feed]
     samples = stamps.without_known_premature(db, feed, reads, quantity)
     intake = take_samples(sites, samples, quantity, now, [name for name, read in reads.items() if read.first])
+    if len(reads) == 1:  # Only a batch is tried again.
+        _use_up(next(iter(reads.values())))
+    del samples
     kept = {
         name: Kept(refusal=intake.refused.get(name), read_again=name in intake.to_read_again)
         for name in reads
@@ -74,6 +78,13 @@ def keep_measurements(db: Db, feed: str, reads: Mapping[str, Read]) -> dict[str,
     ):
         kept[name].changed_days, kept[name].refused_days = int(changes), int(refusals)
     return kept
+
+
+def _use_up(read: Read) -> None:
+    """Years of one-minute samples take more memory than all that is done with their readings."""
+    samples = read.fetched.samples
+    if samples and len(samples.table) > MANY_SAMPLES:
+        samples.table.drop(columns=samples.table.columns, inplace=True)  # Its `Read` is still held.
 
 
 def _revised(stored: pd.DataFrame, merged: pd.DataFrame, quantity: str) -> pd.DataFrame:
