@@ -227,7 +227,7 @@ tests:
       - { series: 'clearcast_finding{station="ahead", reason="future_stamps", degrades="false"}', values: "1x12" }
       - { series: 'clearcast_finding{station="mirrored", reason="check_latitude", degrades="true"}', values: "1x12" }
       - { series: 'clearcast_finding{station="drifting", reason="sensor_drift", degrades="false"}', values: "1x12" }
-      - { series: 'clearcast_finding{station="weak", reason="low_yield", degrades="false"}', values: "1x12" }
+      - { series: 'clearcast_finding{station="weak", reason="low_yield", degrades="true"}', values: "1x12" }
     promql_expr_test:
       - expr: count by (station) (ALERTS{alertname="ClearcastDataSuspect", alertstate="firing"})
         eval_time: 1h
@@ -237,9 +237,9 @@ tests:
   - name: ClearcastLowYield, until it recovers, and not in polar night
     interval: 5m
     input_series:
-      - { series: 'clearcast_finding{station="weak", reason="low_yield", degrades="false"}', values: "1x12" }
-      - { series: 'clearcast_finding{station="repaired", reason="low_yield", degrades="false"}', values: "1x6 stale" }
-      - { series: 'clearcast_finding{station="polar", reason="low_yield", degrades="false"}', values: "1x12" }
+      - { series: 'clearcast_finding{station="weak", reason="low_yield", degrades="true"}', values: "1x12" }
+      - { series: 'clearcast_finding{station="repaired", reason="low_yield", degrades="true"}', values: "1x6 stale" }
+      - { series: 'clearcast_finding{station="polar", reason="low_yield", degrades="true"}', values: "1x12" }
       - { series: 'clearcast_polar_night{station="polar"}', values: "1x12" }
     promql_expr_test:
       - expr: count by (station) (ALERTS{alertname="ClearcastLowYield", alertstate="firing"})

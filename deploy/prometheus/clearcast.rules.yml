@@ -124,7 +124,7 @@ groups:
           runbook: docs/runbook.md#clearcastguidancemissing
 
       - alert: ClearcastSettingsContradicted
-        expr: clearcast_finding{degrades="true", reason!="check_stamp_timezone"} == 1
+        expr: clearcast_finding{degrades="true", reason!~"check_stamp_timezone|low_yield"} == 1
         for: 10m
         labels: { severity: warning }
         annotations:
@@ -133,7 +133,7 @@ groups:
 
       - alert: ClearcastDataSuspect
         expr: |
-          clearcast_finding{degrades="false", reason!~"unwritable_files|check_stamp_timezone|sensor_drift|low_yield"} == 1
+          clearcast_finding{degrades="false", reason!~"unwritable_files|check_stamp_timezone|sensor_drift"} == 1
         for: 1h
         labels: { severity: warning }
         annotations:

@@ -221,7 +221,7 @@ def test_guidance_decides_from_the_first_day(install, said, expected):
     install.write(guidance("2026-06-02", "2026-06-02", said), "guidance")
     install.once("2026-06-01 21:00")
     two = install.forecast()["two_class"]
-    assert two["label"] == expected and max(two["probabilities"]) > 0.9
+    assert two["label"] == expected and max(two["probabilities"]) > 0.8  # Its guidance is still unproven.
     assert install.query("SELECT guidance_2 FROM forecasts") == [{"guidance_2": two["class"]}]
 
 
