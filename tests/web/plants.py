@@ -33,7 +33,7 @@ PORTFOLIO = '[[portfolios]]\nid = "south"\nstations = ["roof", "field"]\n'
 
 @cache
 def sunshine():
-    """Clouds come and go. A dull day with the clear sky's very curve would be taken for inverters out."""
+    """Clouds come and go within each day."""
     even, clear = (kit.subdaily(FIRST, LAST, index, seed=3, minutes=15).ghi_w_m2 for index in (None, 1))
     clouds = np.random.default_rng(0).uniform(-1, 1, len(even)) * np.minimum(even, abs(clear - even)) * 0.8
     return kit.subdaily(FIRST, LAST, minutes=15).assign(ghi_w_m2=(even + clouds).round(2))
