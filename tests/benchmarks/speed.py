@@ -84,7 +84,7 @@ def retraining_s(path, when):
     """The weekly job for the configuration's first station, with its reading and writing of the database."""
     settings = config.load(path)
     service = settings.service.model_copy(update={"state_dir": new_folder()})
-    settings = settings.model_copy(update={"service": service, "stations": settings.stations[:1]})
+    settings = config.Config(service=service, slots=settings.slots, stations=settings.stations[:1])
     with rounds.started(settings, lambda: kit.at(when)) as context, context.running("retrain"):
         rounds.once(context)
 
