@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ class Training:
     model: StationModel
     days: pd.DataFrame  # The station's own that it was fitted on, flagged ones too.
 
-    @property
+    @cached_property
     def good_days(self) -> pd.DataFrame:
         return self.days[self.days["flag"] == GOOD] if len(self.days) else self.days
 

@@ -27,6 +27,8 @@ def spread_along_clear_sky(cells: pd.DataFrame) -> Floats:
         return np.zeros(0)
     model_day, ghi_clear = cells["model_day"].to_numpy(), cells["ghi_clear_w_m2"].to_numpy()
     first = first_rows(cells["value"].to_numpy())
+    if len(first) == len(cells):
+        return np.asarray(cells["index"].to_numpy() * ghi_clear)
     quarters = np.diff(first, append=len(cells))
     index, day = cells["index"].to_numpy()[first], model_day[first]
     interval = np.repeat(np.arange(len(first)), quarters)

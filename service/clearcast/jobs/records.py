@@ -70,13 +70,16 @@ def training_records(context: Context, station: Station, now: datetime) -> Recor
     sensors = [name for name, one in everyone.items() if one.source]
     delays = [feed.delay_hours for feed in (station.source, station.meter) if feed]
     first = training_span(station, max(delays), now)[0] - LONGEST_LEAD - timedelta(hours=max(delays))
-    days = series.load(db, series.DAYS, sensors, first - timedelta(days=sky_stage.DAYS_NEEDED))
+    last = training_span(station, min(delays), now)[1]
+    if len(everyone) > 1:
+        last += ONE_DAY  # A neighbour may lie in another zone.
+    days = series.load(db, series.DAYS, sensors, first - timedelta(days=sky_stage.DAYS_NEEDED), last)
     return Records(
         everyone,
         days=days,
-        readings=series.load(db, series.quarter_hours("source"), sensors, first),
+        readings=series.load(db, series.quarter_hours("source"), sensors, first, last),
         meter=series.load_readings(db, "meter", own, first) if station.meter else pd.DataFrame(),
-        guidance=load_guidance(db, own, first - timedelta(days=sky_stage.GUIDANCE_DAYS_NEEDED)),
+        guidance=load_guidance(db, own, first - timedelta(days=sky_stage.GUIDANCE_DAYS_NEEDED), last),
         limits=limits.load(db, own),
         neighbours=neighbours,
     )

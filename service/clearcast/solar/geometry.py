@@ -6,6 +6,7 @@ and agrees with it within 0.02°.
 """
 
 from functools import lru_cache
+from math import floor
 from typing import NamedTuple
 
 import numpy as np
@@ -30,14 +31,17 @@ class Ephemeris(NamedTuple):
 
 def ephemeris(moments: Column) -> Ephemeris:
     days = unix_seconds(moments) / DAY_S
-    first, last = (int(days.min()), int(days.max()) + 1) if days.size else (0, 0)
+    first, last = (floor(days.min()), floor(days.max()) + 1) if days.size else (0, 0)
     blocks = [_daily_ephemeris(n) for n in range(first // _DAYS_PER_BLOCK, last // _DAYS_PER_BLOCK + 1)]
     daily = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
-    def interpolated(name: str) -> Floats:
-        return np.asarray(np.interp(days, daily["day"], daily[name]))
+    whole_days = np.floor(days)
+    row, share_of_day = (whole_days - daily["day"][0]).astype(np.intp), days - whole_days
 
-    mean_hour_angle_rad = 2 * np.pi * (days - np.floor(days)) - np.pi
+    def interpolated(name: str) -> Floats:
+        return np.asarray(daily[name].take(row) + share_of_day * np.diff(daily[name]).take(row))
+
+    mean_hour_angle_rad = 2 * np.pi * share_of_day - np.pi
     return Ephemeris(
         interpolated("declination_rad"),
         mean_hour_angle_rad + interpolated("equation_of_time_rad"),

@@ -13,6 +13,7 @@ of -2³¹, mean none.
 import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,10 +34,12 @@ class Encoded(NamedTuple):
     values: NDArray[Any]
 
 
-class Chunk(NamedTuple):
-    layout: str
-    first_day: int  # Since 1970-01-01.
-    packed_rows: bytes
+class Chunks(NamedTuple):
+    """Each field has an item for each chunk."""
+
+    layout_id: Ints
+    first_day: Ints  # Since 1970-01-01.
+    packed_rows: Sequence[bytes]
 
 
 def encode(table: pd.DataFrame, first_day: Ints) -> dict[str, Encoded]:
@@ -66,22 +69,23 @@ def pack(columns: Sequence[Encoded], rows: Ints | slice) -> tuple[str, NDArray[A
     return layout, np.rec.fromarrays(values, dtype=_parsed(layout)[1]).view(np.ndarray)
 
 
-def unpack(chunks: Sequence[Chunk]) -> tuple[dict[str, Any], Ints]:
+def unpack(chunks: Chunks, layouts: Mapping[int, str]) -> tuple[dict[str, Any], Ints]:
     """The columns of all chunks' rows in turn, and each chunk's number of rows.
 
     Where a chunk lacks a column, its values are missing.
     """
-    layouts = dict.fromkeys(chunk.layout for chunk in chunks)
-    rows_each = np.array([len(chunk.packed_rows) // _parsed(chunk.layout)[1].itemsize for chunk in chunks])
-    first_day = np.repeat([chunk.first_day for chunk in chunks], rows_each)
+    rows_each = np.fromiter(map(len, chunks.packed_rows), np.int64)
+    for layout_id, layout in layouts.items():
+        rows_each[chunks.layout_id == layout_id] //= _parsed(layout)[1].itemsize
+    first_day = chunks.first_day.repeat(rows_each)
     descriptions: dict[str, Description] = {}
     categories: dict[str, dict[Any, int]] = {}
     numbers: dict[str, NDArray[Any]] = {}
-    for layout in layouts:
-        own = [chunk.layout == layout for chunk in chunks]
-        rows = slice(None) if len(layouts) == 1 else np.flatnonzero(np.repeat(own, rows_each))
-        columns, dtype = _parsed(layout)
-        records = np.frombuffer(b"".join(c.packed_rows for c in chunks if c.layout == layout), dtype)
+    for layout_id in pd.unique(chunks.layout_id).tolist():
+        own = chunks.layout_id == layout_id
+        rows = slice(None) if len(layouts) == 1 else np.flatnonzero(own.repeat(rows_each))
+        columns, dtype = _parsed(layouts[layout_id])
+        records = np.frombuffer(b"".join(compress(chunks.packed_rows, own.tolist())), dtype)
         for column in columns:
             name, values = column["name"], records[column["name"]]
             if "categories" in column:

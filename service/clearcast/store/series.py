@@ -57,17 +57,22 @@ def load(
 ) -> pd.DataFrame:
     """Those stations' rows from `first` to `last`, ordered by station and date."""
     first_chunk = first.toordinal() - (first - _EPOCH).days % series.days_per_chunk
-    rows = db.execute(
-        f"""SELECT station, columns, CAST(julianday(first_date) - {_JULIAN_DAY_OF_EPOCH} AS INTEGER),
+    cursor = db.execute(
+        f"""SELECT station, layout, CAST(julianday(first_date) - {_JULIAN_DAY_OF_EPOCH} AS INTEGER),
             packed_rows
-        FROM series JOIN layouts ON layouts.id = layout
-        WHERE station {AMONG} AND name = ? AND first_date BETWEEN ? AND ? ORDER BY station, first_date""",
+        FROM series WHERE station {AMONG} AND name = ? AND first_date BETWEEN ? AND ?
+        ORDER BY station, first_date""",
         (json.dumps(list(stations)), series.name, str(date.fromordinal(max(first_chunk, 1))), str(last)),
-    ).fetchall()
-    if not rows:
+    )
+    cursor.row_factory = None  # Plain tuples are quicker, and there are thousands.
+    if not (rows := cursor.fetchall()):
         return pd.DataFrame()
-    columns, rows_each = packing.unpack([packing.Chunk(*row[1:]) for row in rows])
-    chunks_each = Counter(row[0] for row in rows)
+    owners, layout_ids, first_days, packed_rows = zip(*rows, strict=True)
+    query = f"SELECT id, columns FROM layouts WHERE id {AMONG}"
+    layouts = dict(db.execute(query, (json.dumps(list(set(layout_ids))),)).fetchall())
+    chunks = packing.Chunks(np.array(layout_ids), np.array(first_days), packed_rows)
+    columns, rows_each = packing.unpack(chunks, layouts)
+    chunks_each = Counter(owners)
     first_chunks = np.cumsum([0, *chunks_each.values()])[:-1]
     station = station_column(chunks_each, np.add.reduceat(rows_each, first_chunks))
     table = pd.DataFrame({"station": station} | columns, copy=False)
