@@ -189,6 +189,7 @@ def quick():
         "daemon.timetable.OUTBOX_POLL_S": 0.05,
         "daemon.scheduler.SHORTLY_S": 0.05,
         "daemon.scheduler.LONGEST_RETRY_S": 0.2,
+        "jobs.rounds.MEMBER_SOURCE_S": 1,
         "store.connection.BUSY_S": 2,
     }
     for name, value in waits.items():

@@ -1,4 +1,8 @@
 import json
+import threading
+import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import jsonschema
 import pandas as pd
@@ -114,3 +118,23 @@ def test_it_is_scored_against_the_sum_of_its_meters(install):
         abs(total["energy_kwh"]["mean"] - measured_kwh), abs=0.5
     )
     assert scores(install, "persistence", "persistence", "south").mae_kw > 0
+
+
+def test_a_member_whose_server_takes_two_seconds_is_not_filled_in(install):
+    class Slow(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            time.sleep(2)
+            super().do_GET()
+
+    fleet = set_up(install)
+    fleet.once("2026-05-31 11:30")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Slow, directory=install.folder)) as server:
+        threading.Thread(target=server.serve_forever).start()
+        remote = f'url = "http://127.0.0.1:{server.server_port}/naples.csv"'
+        install.path.write_text(install.path.read_text().replace('path = "naples.csv"', remote))
+        try:
+            assert fleet.once("2026-06-01 11:30") == 0
+        finally:
+            server.shutdown()
+    total = install.forecast(name="south")
+    assert (total["date"], total["filled"]) == ("2026-06-02", [])

@@ -22,6 +22,7 @@ from clearcast.store.connection import connect, prepare
 
 SLOW_SOURCE_S = 30  # How long past its slot a station waits for its own source.
 _QUICK_SOURCE_S = 1  # How long the others wait with it.
+MEMBER_SOURCE_S = 5  # In its place where a portfolio is due, so that a slowish server degrades no bid.
 _LONGEST_READ_S = 300
 _NOTED_S = 60  # A job that runs every second does not write every second.
 
@@ -89,13 +90,18 @@ class Issuer:
     def _issue(self, context: Context, dues: Sequence[Due], waiting_since: Mapping[str, float]) -> None:
         needed = _stations_to_forecast(context, dues)
         fresh = [station for station in needed if station.id not in waiting_since]
-        unanswered = ingest.ingest(context, fresh, _QUICK_SOURCE_S)
+        unanswered = ingest.ingest(context, fresh, _patience_s(dues))
         self._unanswered = ingest.unanswered(context, self._unanswered | unanswered)
         now, late = time.monotonic(), ingest.late_stations(self._unanswered) & {one.id for one in needed}
         since = {name: waiting_since.get(name, now) for name in late}
         self._waiting_since = {name: at for name, at in since.items() if now - at < SLOW_SOURCE_S}
         retrain(context, [one for one in needed if one.id not in self._waiting_since], for_slot=True)
         forecast.issue(context, _ready(context, dues, self._waiting_since), late)
+
+
+def _patience_s(dues: Sequence[Due]) -> float:
+    portfolio_due = any(isinstance(due.owner, Portfolio) and due.forecasts for due in dues)
+    return MEMBER_SOURCE_S if portfolio_due else _QUICK_SOURCE_S
 
 
 def _ready(context: Context, dues: Sequence[Due], waiting: Collection[str]) -> list[Due]:
@@ -134,7 +140,12 @@ def _rounds(context: Context) -> None:
         forecast.issue(context, _ready(context, find_due(context), late if waiting else ()), late)
         publish(context)
 
-    run(context, "ingest", read_all)
+    def read_first(context: Context) -> None:
+        read_all(context)
+        if context.reads:
+            ingest.collect(context, _patience_s(find_due(context)) - _QUICK_SOURCE_S)
+
+    run(context, "ingest", read_first)
     deadline = time.monotonic() + _LONGEST_READ_S
     while True:
         waiting = len(context.reads) if time.monotonic() < deadline else 0
