@@ -15,6 +15,9 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
+import clearcast.cli  # noqa: F401  # It sets the process up as the daemon's is, and must precede NumPy.
+
+# isort: split
 import pandas as pd
 import requests
 
@@ -73,11 +76,9 @@ def history(_):
 
 def openstef_s(python, stem, last_date):
     command = [python, Path(__file__).with_name("openstef_fit.py"), stem, last_date]
-    return (
-        median(float(subprocess.check_output(command).split()[-1]) for _ in range(3))
-        if python
-        else float("nan")
-    )
+    every_core = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    fits = (subprocess.check_output(command, env=every_core).split()[-1] for _ in range(3))
+    return median(map(float, fits)) if python else float("nan")
 
 
 def retraining_s(path, when):
@@ -90,7 +91,9 @@ def retraining_s(path, when):
 
         def weekly():
             context.db.execute("UPDATE models SET trained_at = trained_at - 7 * 86400")
-            return reading.timed(retrain.retrain, context, settings.stations)[0]
+            began = time.perf_counter()
+            retrain.retrain(context, settings.stations)
+            return time.perf_counter() - began
 
         return medians(weekly, runs=11)[0]
 

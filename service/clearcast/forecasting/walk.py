@@ -69,26 +69,30 @@ def walk(
     leads : those that the station is trained for.
     requests, updates : `station`, `date`, `issue_time` and `lead`; further columns are handed on.
     """
-    sky_inputs = None
+    for_training = for_requests = None  # A sensor's features do not depend on the training, so once will do.
     if station.source and len(records.days) and plan.weekly:
         good_days = records.days[
             (records.days["station"] == station.id) & records.days["clearsky_index"].notna()
         ]
-        sky_inputs = sky_stage.prepare(records, lead_requests(station.id, leads, good_days["date"]))
+        for_training = sky_stage.prepare(records, lead_requests(station.id, leads, good_days["date"]))
+        requests = requests.reset_index(drop=True)
+        for_requests = sky_stage.prepare(records, requests) if len(requests) else None
     model, classes = None, station.classes if station.thresholds == "fixed" else None
     while len(requests) or len(updates):
         now = min(table["issue_time"].min() for table in (requests, updates) if len(table)).to_pydatetime()
-        training = train(records, station, leads, now, model, sky_inputs)
+        training = train(records, station, leads, now, model, for_training)
         model = training.model
         if len(training.days):
             classes = classes or balanced_classes(training.days["clearsky_index"].to_numpy())
         until = _next_training(station, model, now) if plan.weekly else None
         (due, requests), (due_updates, updates) = _split(requests, until), _split(updates, until)
+        sky_inputs = for_requests.take(due.index.to_numpy()) if for_requests else None
+        due = due.reset_index(drop=True)
         last_date = max(table["date"].max() for table in (due, due_updates) if len(table)).date()
         known = _records_of_fold(records, station, training, now, last_date)
         fold = Fold(model, classes or station.classes, due)
         if len(due):
-            fold = _with_forecasts(fold, known, station, plan)
+            fold = _with_forecasts(fold, known, station, plan, sky_inputs)
             fold = _with_challengers(fold, records if station.source else known, training, leads, plan)
         yield replace(fold, update=_updated(known, station, model, due_updates) if len(due_updates) else None)
 
@@ -101,7 +105,7 @@ def _next_training(station: Station, model: StationModel, now: datetime) -> date
 
 def _split(table: pd.DataFrame, until: datetime | None) -> tuple[pd.DataFrame, pd.DataFrame]:
     due = (table["issue_time"] < until).to_numpy() if until and len(table) else np.ones(len(table), bool)
-    return table[due].reset_index(drop=True), table[~due]
+    return table[due], table[~due]
 
 
 def _records_of_fold(
@@ -125,8 +129,10 @@ def _records_of_fold(
     )
 
 
-def _with_forecasts(fold: Fold, records: Records, station: Station, plan: Plan) -> Fold:
-    forecasts = DayForecasts(records, {station.id: fold.model}, fold.requests)
+def _with_forecasts(
+    fold: Fold, records: Records, station: Station, plan: Plan, sky_inputs: sky_stage.Inputs | None
+) -> Fold:
+    forecasts = DayForecasts(records, {station.id: fold.model}, fold.requests, sky_inputs)
     power, described = forecasts.power, forecasts.sky.days
     return replace(
         fold,

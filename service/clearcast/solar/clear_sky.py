@@ -24,6 +24,7 @@ LOWEST_LIT_COS_ZENITH = -0.01  # Refraction lifts the sun by about 0.57°.
 REFRACTION_AIR_C, HORIZON_REFRACTION_DEG = 12, 0.5667  # pvlib's defaults.
 LOWEST_ELEVATION_DEG = 1e-3  # The air mass has no value below the horizon.
 MONTHS = 12
+DAYS_AT_ONCE = 5000  # A fleet's first load asks for far more, and memory would grow with them.
 QUADRATURE_NODES = 12
 LOWEST_POLAR_LATITUDE_DEG, LONGEST_POLAR_NIGHT_DAYS = 60, 220  # Both are ample, in the sense of NO_SUN_WH_M2.
 
@@ -77,6 +78,9 @@ def clear_sky_energy(sites: Mapping[str, Site], days: pd.DataFrame) -> pd.DataFr
     The clear sky is integrated from sunrise to sunset by Gauss-Legendre quadrature. That agrees with the
     sum over quarter-hours within 0.1%, or 2 Wh/m² near polar night.
     """
+    if len(days) > DAYS_AT_ONCE:
+        pieces = (days.iloc[first : first + DAYS_AT_ONCE] for first in range(0, len(days), DAYS_AT_ONCE))
+        return pd.concat([clear_sky_energy(sites, piece) for piece in pieces])
     ids, site = station_codes(days)
     places = [sites[name] for name in ids]
     midday_s = unix_seconds(day_starts(sites, days)) + DAY_S // 2
