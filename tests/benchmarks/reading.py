@@ -29,9 +29,9 @@ def station(path):
 
 
 def timed(work, *arguments, **options):
-    start = time.process_time()
+    start = time.perf_counter()
     result = work(*arguments, **options)
-    return time.process_time() - start, result
+    return time.perf_counter() - start, result
 
 
 def read(site, cursor):
