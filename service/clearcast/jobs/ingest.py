@@ -153,7 +153,9 @@ def _fetch(config: Config, station: Station, kind: str, cursor: sources.Cursor, 
 def _store_finished(context: Context) -> None:
     with context.storing:
         finished = [key for key, future in context.reads.items() if future.done()]
-        for keys in context.batches(finished, 4 * BATCH):
+        rows = sum(_rows(context.reads[key].result()) for key in finished)
+        fitting = len(finished) * ROWS_TO_HOLD // max(rows, 1)
+        for keys in context.batches(finished, min(max(fitting, 1), 4 * BATCH)):
             # They leave `reads` even if the disk fails: their cursors stay, so nothing is lost.
             try:
                 with writing(context.db):
