@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 BATCH = 100  # Stations to a transaction.
-DAILY_BATCH = 250  # A station with neither a meter nor guidance takes little memory, so more go together.
+DAILY_BATCH = 500  # A station with neither a meter nor guidance takes little memory, so more go together.
 GIVE_WAY_S = 0.05  # How often a job that waits for a slot looks again.
 
 

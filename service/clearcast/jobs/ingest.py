@@ -12,7 +12,7 @@ from functools import partial
 
 from clearcast import sources
 from clearcast.config import Config, Station
-from clearcast.jobs.context import BATCH, Context, backoff_s
+from clearcast.jobs.context import BATCH, DAILY_BATCH, Context, backoff_s
 from clearcast.jobs.derive import close_days
 from clearcast.jobs.keep.base import FORECAST_INPUTS, Kept, Read, feed_settings
 from clearcast.jobs.keep.measurements import keep_measurements
@@ -155,7 +155,7 @@ def _store_finished(context: Context) -> None:
         finished = [key for key, future in context.reads.items() if future.done()]
         rows = sum(_rows(context.reads[key].result()) for key in finished)
         fitting = len(finished) * ROWS_TO_HOLD // max(rows, 1)
-        for keys in context.batches(finished, min(max(fitting, 1), 4 * BATCH)):
+        for keys in context.batches(finished, min(max(fitting, 1), DAILY_BATCH)):
             # They leave `reads` even if the disk fails: their cursors stay, so nothing is lost.
             try:
                 with writing(context.db):

@@ -3,6 +3,7 @@
 import os
 import re
 from datetime import datetime, timedelta
+from io import DEFAULT_BUFFER_SIZE
 from pathlib import Path
 from typing import Any
 
@@ -70,13 +71,14 @@ def _schedule(forecast: dict[str, Any]) -> list[list[Any]]:
 
 def write(folder: Path, files: dict[str, str]) -> None:
     """They appear in the order given."""
-    folder.mkdir(parents=True, exist_ok=True)
+    if not folder.is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
     handle = os.open(folder, os.O_RDONLY)
     try:
         for name, text in files.items():
             partial = folder / f".{name}.tmp"
             try:
-                with partial.open("wb") as file:
+                with partial.open("wb", buffering=DEFAULT_BUFFER_SIZE) as file:
                     file.write(text.encode())
                     file.flush()
                     os.fsync(file.fileno())

@@ -12,11 +12,10 @@ from clearcast.series.samples import Samples
 from clearcast.sources.base import SourceError
 from clearcast.sources.counters import GAP_STEPS, refuse_running_total, to_rises
 from clearcast.sources.rows import Rows, keep, take
-from clearcast.sources.stamps import midnights, station_days
 from clearcast.sources.units import AMOUNTS, FACTORS, OUTPUT, RATES, measurand_of
 from clearcast.tables import Floats, Ints
 from clearcast.times import DAY_S, HOUR_S
-from clearcast.times.columns import as_moments
+from clearcast.times.columns import as_moments, midnights, station_days
 
 LONGEST_S = 6 * HOUR_S  # Short of a day, stamps further apart than this have a gap between them.
 DAILY_S = 20 * HOUR_S  # Stamps that are usually this far apart are a day's.

@@ -11,7 +11,7 @@ import pandas as pd
 from clearcast.sources.base import NotATable, SourceError
 from clearcast.tables import Ints
 from clearcast.times import DAY_S, HOUR_S, MINUTE_S
-from clearcast.times.columns import as_dates, day_numbers, local_dates, local_moments, unix_seconds
+from clearcast.times.columns import midnights, unix_seconds
 
 NO_TIME = np.iinfo(np.int64).min
 # Outside these, a stamp is a misprint.
@@ -189,16 +189,6 @@ def _seconds(times: pd.DatetimeIndex) -> Ints:
     seconds //= per_second
     seconds[ticks == NO_TIME] = NO_TIME
     return seconds
-
-
-def station_days(timezone: str, seconds: Ints) -> Ints:
-    """The day that holds each moment, counted from 1970."""
-    return day_numbers(local_dates(timezone, seconds.view("datetime64[s]")))
-
-
-def midnights(timezone: str, days: Ints) -> Ints:
-    """When each of those days begins."""
-    return unix_seconds(local_moments(timezone, as_dates(days)))
 
 
 def is_fixed(zone: str) -> bool:

@@ -95,7 +95,9 @@ def unpack(chunks: Chunks, layouts: Mapping[int, str]) -> tuple[dict[str, Any], 
             if name not in numbers:
                 descriptions[name] = column
                 missing = -1 if "categories" in column else np.nan if values.dtype.kind == "f" else 0
-                numbers[name] = np.full(len(first_day), missing, values.dtype)
+                numbers[name] = np.empty(len(first_day), values.dtype)
+                if len(layouts) > 1:
+                    numbers[name].fill(missing)
             numbers[name][rows] = values
     decoded = {name: _decode(descriptions[name], numbers[name], first_day, categories) for name in numbers}
     return decoded, rows_each

@@ -201,7 +201,8 @@ def _insert(
     )
     data, edges = records.tobytes(), (np.append(first_row, len(records)) * records.itemsize).tolist()
     db.executemany(
-        "INSERT OR REPLACE INTO series VALUES (?, ?, ?, ?, ?, ?)",
+        """INSERT INTO series VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (station, name, first_date)
+        DO UPDATE SET layout = excluded.layout, packed_rows = excluded.packed_rows""",
         (
             (ids[code], series.name, first_dates[n], last_dates[n], layout, data[edges[n] : edges[n + 1]])
             for n, code in enumerate(station[first_row].tolist())

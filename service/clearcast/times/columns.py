@@ -58,7 +58,7 @@ def local_moments(timezone: str, dates: Column, at: time = time()) -> pd.Datetim
 
 
 def local_dates(timezone: str, moments: Column) -> Dates:
-    return as_dates(_local_days(timezone, unix_seconds(moments)))
+    return as_dates(station_days(timezone, unix_seconds(moments)))
 
 
 def day_starts(
@@ -77,7 +77,7 @@ def station_dates(sites: Mapping[str, Site], table: pd.DataFrame, moments: Colum
     seconds = unix_seconds(moments)
     days = np.empty(len(table), np.int64)
     for timezone, rows in _rows_by_zone(sites, table):
-        days[rows] = _local_days(timezone, seconds[rows])
+        days[rows] = station_days(timezone, seconds[rows])
     return as_dates(days)
 
 
@@ -105,8 +105,14 @@ def _local_seconds(timezone: str, days: Ints, at: time) -> Ints:
     return seconds[days - first * _DAYS_PER_BLOCK]
 
 
-def _local_days(timezone: str, seconds: Ints) -> Ints:
+def midnights(timezone: str, days: Ints) -> Ints:
+    """When each day, counted from 1970, begins; in Unix seconds."""
+    return _local_seconds(timezone, days.astype(np.int64, copy=False), time())
+
+
+def station_days(timezone: str, seconds: Ints) -> Ints:
+    """The day that holds each moment, counted from 1970."""
     if not len(seconds):
         return seconds
     days = np.arange(seconds.min() // DAY_S - 1, seconds.max() // DAY_S + 2)
-    return days[np.searchsorted(_local_seconds(timezone, days, time()), seconds, side="right") - 1]
+    return days[np.searchsorted(midnights(timezone, days), seconds, side="right") - 1]

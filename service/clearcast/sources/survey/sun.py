@@ -8,11 +8,10 @@ from clearcast.series.quantities import IRRADIANCE_UNITS, IRRADIATION_UNITS
 from clearcast.series.samples import Samples
 from clearcast.solar.clear_sky import NO_SUN_WH_M2, clear_sky_energy
 from clearcast.solar.geometry import ephemeris
-from clearcast.sources.stamps import station_days
 from clearcast.sources.units import FACTORS, measurand_of
 from clearcast.tables import Floats, Ints, station_column
 from clearcast.times import DAY_S, HOUR_S
-from clearcast.times.columns import as_dates, unix_seconds
+from clearcast.times.columns import as_dates, station_days, unix_seconds
 
 ROWS_JUDGED = 2**19  # A year of minutes.
 SUNNY_WH_M2 = 10 * NO_SUN_WH_M2

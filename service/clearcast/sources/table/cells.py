@@ -22,7 +22,6 @@ from clearcast.sources.stamps import (
     formats_of,
     is_date,
     is_zoned,
-    midnights,
     parse,
     to_utc,
 )
@@ -31,6 +30,7 @@ from clearcast.sources.table.text import FILLERS, key, one_row_a_line, split
 from clearcast.sources.table.time_columns import joined_stamp
 from clearcast.tables import Ints, Mask
 from clearcast.times import DAY_S, HOUR_S
+from clearcast.times.columns import midnights
 
 PANDAS_LINES = 1000  # For fewer, a call of `read_csv` takes longer than the `csv` module needs for them all.
 QUOTED_LINES = 1000  # Of a block's bad lines, these are searched for a second header.
