@@ -3,12 +3,13 @@
 It is put together from the messages as they were issued, so it holds no number that they do not.
 """
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+from pydantic_core import from_json
 
 from clearcast.times import HOUR_S, ONE_DAY, QUARTER_S, from_unix, iso_utc, local_date, local_moment
 
@@ -132,7 +133,7 @@ def power_series(
 def _newest_intervals(texts: Iterable[str]) -> list[Interval]:
     """In order, without overlap. A profile is one unbroken span, and cuts that span out of older ones."""
     intervals: list[Interval] = []
-    for message in sorted(map(json.loads, texts), key=_precedence):
+    for message in sorted(map(from_json, texts), key=_precedence):
         if newer := _intervals_of(message):
             first_s, last_s = newer[0].start_s, newer[-1].end_s
             before = [one for one in intervals if one.start_s < first_s]
