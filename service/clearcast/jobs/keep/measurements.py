@@ -84,7 +84,8 @@ def _use_up(read: Read) -> None:
     """Years of one-minute samples take more memory than all that is done with their readings."""
     samples = read.fetched.samples
     if samples and len(samples.table) > MANY_SAMPLES:
-        samples.table.drop(columns=samples.table.columns, inplace=True)  # Its `Read` is still held.
+        for name in list(samples.table):
+            del samples.table[name]  # Its `Read` is still held.
 
 
 def _revised(stored: pd.DataFrame, merged: pd.DataFrame, quantity: str) -> pd.DataFrame:
