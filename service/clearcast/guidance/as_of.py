@@ -11,12 +11,12 @@ from clearcast.guidance import checks
 from clearcast.guidance.by_model import ModelForecasts, model_forecasts
 from clearcast.guidance.intake import COLUMNS
 from clearcast.guidance.spreading import spread_along_clear_sky
+from clearcast.series.days import INDEX_DECIMALS
 from clearcast.series.quantities import GHI, WEATHER
 from clearcast.tables import Floats, Mask, ratio, sum_by
 from clearcast.times import QUARTER_S
 from clearcast.times.columns import unix_seconds
 
-INDEX_DECIMALS = 4  # As a measured day's.
 USUAL_MISS = 0.12  # A good model's error in the index, a day ahead.
 # Models err together, so a poorer one adds less than the inverse of its variance would grant it.
 WEIGHT_EXPONENT = 2

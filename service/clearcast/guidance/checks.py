@@ -10,7 +10,7 @@ from clearcast.guidance.newest import first_rows
 from clearcast.quality.limits import COVERED_INDEX, LOWEST_W_M2, impossible_total, ruled_out
 from clearcast.series.quantities import GHI
 from clearcast.solar.geometry import ephemeris
-from clearcast.tables import Floats, Ints, Mask, per_row, ratio
+from clearcast.tables import Floats, Ints, Mask, per_row, ratio, sum_by
 from clearcast.times import DAY_S, HOUR_S
 from clearcast.times.columns import day_numbers, unix_seconds
 
@@ -58,12 +58,8 @@ def judge_days(model_days: pd.DataFrame, values: pd.DataFrame, old_h: float) -> 
     clear, day_clear = values["ghi_clear_wh_m2"].to_numpy(), model_days["ghi_clear_wh_m2"].to_numpy()
     start, end, available = (unix_seconds(values[name]) for name in ("start", "end", "available_at"))
 
-    first = first_rows(model_day)  # The values are in order of `model_day`.
-
     def total(terms: Floats) -> Floats:
-        sums = np.zeros(len(model_days))
-        sums[model_day[first]] = np.add.reduceat(terms, first)
-        return sums
+        return sum_by(model_day, terms, len(model_days))
 
     weight = clear * sound
     sound_clear = total(weight)

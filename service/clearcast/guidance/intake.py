@@ -6,27 +6,20 @@ days. The rows are ordered by `ORDER`, which `guidance.as_of` relies on.
 """
 
 from collections.abc import Mapping
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
 from clearcast.config import Site
+from clearcast.config.open_meteo import FurtherColumn
 from clearcast.guidance.newest import first_rows
 from clearcast.series.quantities import GHI
 from clearcast.series.samples import Samples
 from clearcast.tables import consecutive, station_column
 from clearcast.times.columns import MOMENT, as_dates, as_moments, day_numbers, station_dates, unix_seconds
 
-COLUMNS = (
-    "temp_c",
-    "dewpoint_c",
-    "direct_w_m2",
-    "cloud_cover_pct",
-    "precip_mm",
-    "wind_m_s",
-    "snowfall_cm",
-    "snow_depth_cm",
-)
+COLUMNS: tuple[str, ...] = get_args(FurtherColumn)  # What guidance may have besides GHI.
 ORDER = ("station", "date", "model", "start", "end", "available_at")
 LONGEST_VALUE = pd.Timedelta(hours=25)  # A longer mean cannot tell one day from the next.
 

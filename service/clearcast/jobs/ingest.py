@@ -154,8 +154,8 @@ def _store_finished(context: Context) -> None:
     with context.storing:
         finished = [key for key, future in context.reads.items() if future.done()]
         rows = sum(_rows(context.reads[key].result()) for key in finished)
-        fitting = len(finished) * ROWS_TO_HOLD // max(rows, 1)
-        for keys in context.batches(finished, min(max(fitting, 1), DAILY_BATCH)):
+        reads_at_once = len(finished) * ROWS_TO_HOLD // max(rows, 1)  # Of the mean size.
+        for keys in context.batches(finished, min(max(reads_at_once, 1), DAILY_BATCH)):
             # They leave `reads` even if the disk fails: their cursors stay, so nothing is lost.
             try:
                 with writing(context.db):

@@ -3,7 +3,6 @@
 import os
 import re
 from datetime import datetime, timedelta
-from io import DEFAULT_BUFFER_SIZE
 from pathlib import Path
 from typing import Any
 
@@ -71,14 +70,13 @@ def _schedule(forecast: dict[str, Any]) -> list[list[Any]]:
 
 def write(folder: Path, files: dict[str, str]) -> None:
     """They appear in the order given."""
-    if not folder.is_dir():
-        folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     handle = os.open(folder, os.O_RDONLY)
     try:
         for name, text in files.items():
             partial = folder / f".{name}.tmp"
             try:
-                with partial.open("wb", buffering=DEFAULT_BUFFER_SIZE) as file:
+                with partial.open("wb") as file:
                     file.write(text.encode())
                     file.flush()
                     os.fsync(file.fileno())

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from clearcast.config import Station
+from clearcast.guidance.newest import first_rows
 from clearcast.plant.clock import LARGEST_OFFSET_MIN
 from clearcast.plant.model import PlantModel, figure, stated_plant
 from clearcast.plant.plateaus import resolution_kw
@@ -105,7 +106,7 @@ def _wrong_shape(station: Station, meter: pd.DataFrame) -> str | None:
     power_kw = meter[POWER].to_numpy(float)
     sky = meter_sky({station.id: station}, meter).quarters
     cos_zenith, hour_angle_rad = sky["cos_zenith"].to_numpy(), sky["hour_angle_rad"].to_numpy()
-    first = np.flatnonzero(np.diff(day, prepend=-1))
+    first = first_rows(day)
     varying = np.maximum.reduceat(power_kw, first) > np.minimum.reduceat(power_kw, first)
 
     def total(values: Floats | Mask) -> Floats:
